@@ -1,0 +1,5 @@
+#include "pg/postgres.h"
+
+extern "C" {
+PG_MODULE_MAGIC;
+}
