@@ -1,19 +1,26 @@
 EXTENSION = pg_recur
 EXTVERSION = 0.1.0
 
+# PGXS sets srcdir only when it is included, which is too late for these lists.
+SOURCE := $(patsubst %/,%,$(or $(VPATH),$(dir $(firstword $(MAKEFILE_LIST)))))
+sources = $(sort $(patsubst $(SOURCE)/%,%,$(wildcard $(addprefix $(SOURCE)/,$(1)))))
+
 MODULE_big = pg_recur
-OBJS = $(patsubst %.cpp,%.o,$(sort $(wildcard src/*.cpp src/*/*.cpp)))
+OBJS := $(patsubst %.cpp,%.o,$(call sources,src/*.cpp src/*/*.cpp))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 
-REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
-ISOLATION = $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
-ISOLATION_OPTS = --inputdir=test --load-extension=$(EXTENSION)
+ISOLATION = $(basename $(notdir $(call sources,test/specs/*.spec)))
+ISOLATION_OPTS = --inputdir=$(SOURCE)/test --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
+
+ICU_CPPFLAGS := $(shell pkg-config --cflags icu-i18n)
+ICU_LDLIBS := $(shell pkg-config --libs icu-i18n)
 
 # PostgreSQL reports errors by longjmp, so nothing here may throw or need unwinding.
-PG_CXXFLAGS = -std=c++17 -fno-exceptions -fno-rtti -fno-threadsafe-statics -Wextra -MMD -MP
-PG_CPPFLAGS = -Isrc -isystem $(includedir_server) $(shell pkg-config --cflags icu-i18n)
-SHLIB_LINK = $(shell pkg-config --libs icu-i18n)
+PG_CXXFLAGS = -std=c++17 -fno-exceptions -fno-rtti -fno-threadsafe-statics -Wextra -MMD -MP $(COPT)
+PG_CPPFLAGS = -I$(SOURCE)/src -isystem $(includedir_server) $(ICU_CPPFLAGS)
+SHLIB_LINK = $(ICU_LDLIBS)
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
 # PGXS would compile bitcode without the flags above.
@@ -23,7 +30,14 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-$(DATA_built): $(sort $(wildcard src/install/*.sql))
+$(DATA_built): $(call sources,src/install/*.sql)
 	cat $^ > $@
+
+# A build outside the source tree starts without its folders.
+$(OBJS): | object-dirs
+object-dirs:
+	@$(MKDIR_P) $(sort $(dir $(OBJS)))
+
+.PHONY: object-dirs
 
 -include $(OBJS:.o=.d)

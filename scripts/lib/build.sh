@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# Incremental builds under build/, one folder for each PostgreSQL.
+
+# mirror_sources DIR PATH...: fills DIR with links to the project's files under each PATH.
+# Unlike VPATH, this never picks up the objects of a plain `make` in the checkout.
+mirror_sources() {
+    local dir=$1 files
+    shift
+    files=$(project_files "$@")
+    [[ $files != "$(cat "$dir/.files" 2>/dev/null)" || ! $dir/.checkout -ef $checkout ]] || return 0
+
+    # make does not notice a prerequisite that has gone.
+    find "$dir" \( -type l -o -name '*.so' -o -name 'pg_recur--*.sql' \) -delete
+    local file
+    while IFS= read -r file; do
+        [[ -d $dir/${file%/*} || $file != */* ]] || mkdir -p "$dir/${file%/*}"
+        ln -sf "$checkout/$file" "$dir/$file"
+    done <<<"$files"
+    ln -s "$checkout" "$dir/.checkout"
+    printf '%s\n' "$files" >"$dir/.files"
+}
+
+# Sets make_args to what `make` needs for this PostgreSQL.
+find_make_args() {
+    make_args=("PG_CONFIG=$PG_CONFIG")
+    postgres_is_condas || return 0
+
+    # conda-forge's builds name a compiler that is not installed, pass flags that g++ 12 refuses,
+    # expect a header that glibc has dropped, and bring their own ICU.
+    local shims=$checkout/build/conda-shims libdir
+    libdir=$("$PG_CONFIG" --libdir)
+    mkdir -p "$shims"
+    [[ -f $shims/xlocale.h ]] || echo '#include <locale.h>' >"$shims/xlocale.h"
+    make_args+=(CC=gcc CXX=g++ "CFLAGS=-O2 -fPIC"
+        "CXXFLAGS=-g -O2 -Wall -Wpointer-arith -Wshadow=compatible-local -fno-strict-aliasing -fwrapv -fPIC"
+        "ICU_CPPFLAGS=-idirafter '$shims'" "ICU_LDLIBS=-L$libdir -licui18n -licuuc")
+}
+
+# Builds with warnings as errors. Sets build_dir.
+build_extension() {
+    build_dir=$checkout/build/pg$pg_major-$({ echo "$PG_CONFIG" && "$PG_CONFIG"; } | cksum | cut -d' ' -f1)
+    mkdir -p "$build_dir"
+    find_make_args
+    say "Building for $("$PG_CONFIG" --version)"
+    (
+        flock 9
+        mirror_sources "$build_dir" Makefile pg_recur.control src
+        make -C "$build_dir" --silent --no-print-directory --keep-going -j"$(nproc)" \
+            "${make_args[@]}" COPT=-Werror >&2 || die "the build failed"
+    ) 9>"$build_dir/.lock"
+}

@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# What every script sources. A script that needs a server goes like this:
+#
+#     . "$(dirname "$0")/lib/common.sh"
+#     choose_postgres                     # honours PG_CONFIG; installs what the build needs
+#     open_scratch                        # $scratch, removed on any exit with its servers
+#     build_extension
+#     install_private_server              # $bindir: a copy of the server, with the extension
+#     create_cluster main "shared_preload_libraries = 'pg_recur'"
+#     start_cluster main
+#     cluster_psql main -c 'CREATE EXTENSION pg_recur'
+
+set -euo pipefail
+umask 022
+
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+    say "${0##*/}: $*"
+    exit 1
+}
+
+# Prints the comment at the top of the running script.
+print_usage() { sed -n '2,/^$/s/^# \{0,1\}//p' "$0"; }
+
+# Runs a command and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        say "$output"
+        return 1
+    }
+}
+
+# The project's files, uncommitted ones included, relative to the checkout and one a line.
+project_files() (
+    cd "$checkout" || exit
+    if [[ -e .git ]]; then
+        git -c safe.directory="$checkout" -c core.quotePath=off \
+            ls-files --cached --others --exclude-standard -- "$@"
+    else
+        find "${@:-.}" -path ./build -prune -o -type f ! -name '*.[od]' ! -name '*.so' -print
+    fi | while IFS= read -r file; do
+        if [[ -f $file ]]; then printf '%s\n' "${file#./}"; fi
+    done | sort -u
+)
+
+. "$checkout/scripts/lib/packages.sh"
+. "$checkout/scripts/lib/build.sh"
+. "$checkout/scripts/lib/scratch.sh"
+. "$checkout/scripts/lib/server.sh"
