@@ -38,6 +38,11 @@ $(OBJS): | object-dirs
 object-dirs:
 	@$(MKDIR_P) $(sort $(dir $(OBJS)))
 
-.PHONY: object-dirs
+# The archive for PGXN, made from the last commit.
+dist:
+	git -C $(SOURCE) archive --prefix=$(EXTENSION)-$(EXTVERSION)/ \
+		--output='$(CURDIR)/$(EXTENSION)-$(EXTVERSION).zip' HEAD
+
+.PHONY: dist object-dirs
 
 -include $(OBJS:.o=.d)

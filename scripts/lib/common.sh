@@ -34,6 +34,29 @@ quietly() {
     }
 }
 
+passed=0 failed=0 skipped=0
+
+# run_check NAME COMMAND...: counts a command, which stops at its first error, as one result.
+run_check() {
+    local started=$SECONDS verdict=ok
+    # Inside a condition the shell would ignore errors all the way down.
+    set +e
+    (
+        set -e
+        "${@:2}"
+    )
+    # shellcheck disable=SC2181
+    if (($? == 0)); then passed=$((passed + 1)); else failed=$((failed + 1)) verdict=FAILED; fi
+    set -e
+    printf '%-44s %-6s %3d s\n' "$1" "$verdict" $((SECONDS - started))
+}
+
+# Prints the closing line. Fails if anything failed, or nothing ran.
+report_checks() {
+    echo "$passed passed, $failed failed$( ((skipped == 0)) || echo ", $skipped skipped")"
+    ((failed == 0 && passed + skipped > 0))
+}
+
 # The project's files, uncommitted ones included, relative to the checkout and one a line.
 project_files() (
     cd "$checkout" || exit

@@ -66,3 +66,12 @@ choose_postgres() {
 postgres_is_debians() { [[ $PG_CONFIG == /usr/lib/postgresql/* ]]; }
 
 postgres_is_condas() { [[ $("$PG_CONFIG" --cc) == *-conda-* ]]; }
+
+# Sets tap_modules. Some builds of PostgreSQL ship none; Debian's work with later servers too.
+find_tap_modules() {
+    tap_modules=$(dirname "$("$PG_CONFIG" --pgxs)")/../test/perl
+    [[ ! -d $tap_modules ]] || return 0
+    find_debian_major
+    need_packages "postgresql-server-dev-$debian_major"
+    tap_modules=/usr/lib/postgresql/$debian_major/lib/pgxs/src/test/perl
+}
