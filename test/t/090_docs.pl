@@ -28,7 +28,10 @@ sub parse_page
 		my $sql = '';
 		if ($block && $line =~ /^\s*```\s*$/)
 		{
-			$sql = "; \\echo block $block->{line} error :ERROR \\set ON_ERROR_STOP on" unless $block->{skip};
+			# The semicolon ends a statement that lacks one, but would also reset ERROR.
+			$sql = ($block->{fails} ? '' : ';')
+			  . "\\echo block $block->{line} error :ERROR \\set ON_ERROR_STOP on"
+			  unless $block->{skip};
 			undef $block;
 		}
 		elsif ($block)
