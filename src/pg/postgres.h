@@ -48,6 +48,7 @@ extern "C" {
 #include <commands/sequence.h>
 #include <commands/trigger.h>
 #include <commands/user.h>
+#include <common/hashfn.h>
 #include <executor/executor.h>
 #include <fmgr.h>
 #include <funcapi.h>

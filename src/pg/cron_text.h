@@ -1,0 +1,15 @@
+// Cron text from a user: refused with 22023 and a hint, or accepted.
+#pragma once
+
+#include "pg/postgres.h"
+#include "planner/cron.h"
+
+namespace recur::pg {
+
+planner::Cron checked_cron(std::string_view cron);
+const char* canonical_cron(std::string_view cron);
+
+// Says what a part such as "*/90" really does.
+void warn_about_wide_steps(std::string_view cron);
+
+}  // namespace recur::pg

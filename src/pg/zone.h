@@ -1,0 +1,15 @@
+// Time zones by name: IANA or Windows ids, in any letter case. Offsets are PostgreSQL's own.
+#pragma once
+
+#include "pg/postgres.h"
+#include "planner/zone.h"
+
+namespace recur::pg {
+
+std::optional<planner::Zone> find_zone(std::string_view name);
+
+// These raise 22023, with a hint, for an unknown name.
+planner::Zone checked_zone(std::string_view name);
+const char* canonical_zone(std::string_view name);  // the IANA id
+
+}  // namespace recur::pg
