@@ -1,0 +1,131 @@
+#include "pg/command.h"
+
+namespace recur::pg {
+namespace {
+
+// Makes a syntax error point into the command and not into the statement that passed it.
+void point_into_command(void* command) {
+    const int position = geterrposition();
+    if (position > 0) {
+        errposition(0);
+        internalerrposition(position);
+        internalerrquery(static_cast<const char*>(command));
+    }
+}
+
+void refuse_if_unsupported(Node* statement) {
+    if (IsA(statement, CopyStmt) && castNode(CopyStmt, statement)->filename == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("a job cannot COPY to or from the client"),
+                errdetail("A job has no client connection."),
+                errhint("Copy to or from a file on the server, or use INSERT."));
+    }
+    if (IsA(statement, TransactionStmt) &&
+        castNode(TransactionStmt, statement)->kind == TRANS_STMT_PREPARE) {
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("a job cannot PREPARE TRANSACTION"),
+                errhint("Leave it out: a job's transaction commits when its command ends."));
+    }
+}
+
+bool has_option(List* options, const char* name) {
+    ListCell* cell = nullptr;
+    foreach (cell, options) {
+        if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// CLUSTER and REINDEX commit after each table when they are given more than one.
+bool means_many_tables(const RangeVar* relation) {
+    if (relation == nullptr) {
+        return true;
+    }
+    const char kind = get_rel_relkind(RangeVarGetRelid(relation, NoLock, true));
+    return kind == RELKIND_PARTITIONED_TABLE || kind == RELKIND_PARTITIONED_INDEX;
+}
+
+bool detaches_concurrently(const AlterTableStmt* statement) {
+    const auto* command = linitial_node(AlterTableCmd, statement->cmds);
+    return command->subtype == AT_DetachPartition &&
+           castNode(PartitionCmd, command->def)->concurrent;
+}
+
+// The callers of PreventInTransactionBlock().
+bool must_run_alone(Node* statement) {
+    switch (nodeTag(statement)) {
+        case T_AlterSubscriptionStmt:
+        case T_AlterSystemStmt:
+        case T_CreateSubscriptionStmt:
+        case T_CreateTableSpaceStmt:
+        case T_CreatedbStmt:
+        case T_DropSubscriptionStmt:
+        case T_DropTableSpaceStmt:
+        case T_DropdbStmt:
+            return true;
+        case T_AlterDatabaseStmt:
+            return has_option(castNode(AlterDatabaseStmt, statement)->options, "tablespace");
+        case T_AlterTableStmt:
+            return detaches_concurrently(castNode(AlterTableStmt, statement));
+        case T_ClusterStmt:
+            return means_many_tables(castNode(ClusterStmt, statement)->relation);
+        case T_DiscardStmt:
+            return castNode(DiscardStmt, statement)->target == DISCARD_ALL;
+        case T_DropStmt:
+            return castNode(DropStmt, statement)->concurrent;
+        case T_IndexStmt:
+            return castNode(IndexStmt, statement)->concurrent;
+        case T_ReindexStmt:
+            return has_option(castNode(ReindexStmt, statement)->params, "concurrently") ||
+                   means_many_tables(castNode(ReindexStmt, statement)->relation);
+        case T_VacuumStmt:
+            // A bare ANALYZE in a block would keep its lock on every table until the end.
+            return castNode(VacuumStmt, statement)->is_vacuumcmd ||
+                   castNode(VacuumStmt, statement)->rels == NIL;
+        default:
+            return false;
+    }
+}
+
+StatementKind kind_of_control(const TransactionStmt* statement) {
+    if (statement->kind == TRANS_STMT_COMMIT_PREPARED ||
+        statement->kind == TRANS_STMT_ROLLBACK_PREPARED) {
+        return StatementKind::solitary;
+    }
+    return statement->kind == TRANS_STMT_COMMIT && !statement->chain ? StatementKind::commit
+                                                                     : StatementKind::transaction;
+}
+
+}  // namespace
+
+List* parse_command(const char* command) {
+    ErrorContextCallback callback{error_context_stack, point_into_command,
+                                  const_cast<char*>(command)};
+    error_context_stack = &callback;
+    List* statements = raw_parser(command, RAW_PARSE_DEFAULT);
+    error_context_stack = callback.previous;
+
+    if (statements == NIL) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("command has no statement"),
+                errhint("Give the SQL to run, such as 'VACUUM events'."));
+    }
+    ListCell* cell = nullptr;
+    foreach (cell, statements) {
+        refuse_if_unsupported(lfirst_node(RawStmt, cell)->stmt);
+    }
+    return statements;
+}
+
+StatementKind kind_of(Node* statement) {
+    if (IsA(statement, TransactionStmt)) {
+        return kind_of_control(castNode(TransactionStmt, statement));
+    }
+    if (IsA(statement, CallStmt) || IsA(statement, DoStmt)) {
+        return StatementKind::procedure;
+    }
+    return must_run_alone(statement) ? StatementKind::solitary : StatementKind::ordinary;
+}
+
+}  // namespace recur::pg

@@ -1,0 +1,22 @@
+// A job's SQL text: its statements, and how each stands to the job's transaction.
+#pragma once
+
+#include "pg/postgres.h"
+
+namespace recur::pg {
+
+// A list of RawStmt. Raises for bad syntax, no statement, or one that a job cannot run.
+List* parse_command(const char* command);
+
+enum class StatementKind {
+    ordinary,     // shares the job's transaction
+    procedure,    // CALL or DO: shares it too, but may commit inside
+    commit,       // a plain COMMIT
+    transaction,  // any other transaction control
+    solitary,     // PostgreSQL refuses it inside a transaction block
+};
+
+// Needs a transaction: for some statements the answer depends on the table they name.
+StatementKind kind_of(Node* statement);
+
+}  // namespace recur::pg

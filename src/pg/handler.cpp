@@ -1,0 +1,192 @@
+#include "pg/handler.h"
+
+namespace recur::pg {
+namespace {
+
+constexpr const char* kSignatureHint =
+    "A handler is a function or procedure of one argument, jsonb or a composite type.";
+
+// Invalid unless the function could be a handler.
+Oid handler_argument_type(Oid function) {
+    Oid* types = nullptr;
+    char** names = nullptr;
+    char* modes = nullptr;
+    int count = 0;
+    const char kind = get_func_prokind(function);
+    if (kind == PROKIND_PROCEDURE) {
+        // CALL needs an argument for each OUT parameter too.
+        HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+        count = get_func_arg_info(tuple, &types, &names, &modes);
+        ReleaseSysCache(tuple);
+    } else if (kind == PROKIND_FUNCTION) {
+        get_func_signature(function, &types, &count);
+    }
+    const bool fits =
+        count == 1 && get_func_nargs(function) == 1 &&
+        (types[0] == JSONBOID || (types[0] != RECORDOID && type_is_rowtype(types[0])));
+    return fits ? types[0] : InvalidOid;
+}
+
+FuncCandidateList functions_named(const char* name) {
+#if PG_VERSION_NUM >= 160000
+    List* parts = stringToQualifiedNameList(name, nullptr);
+#else
+    List* parts = stringToQualifiedNameList(name);
+#endif
+    return FuncnameGetCandidates(parts, -1, NIL, false, false, false, true);
+}
+
+[[noreturn]] void refuse_signature(const char* name) {
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+            errmsg("handler \"%s\" does not take one jsonb or composite argument", name),
+            errhint("%s", kSignatureHint));
+}
+
+Oid find_by_name(const char* name) {
+    FuncCandidateList candidates = functions_named(name);
+    if (candidates == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+                errmsg("handler \"%s\" does not exist", name), errhint("%s", kSignatureHint));
+    }
+    Oid found = InvalidOid;
+    for (FuncCandidateList candidate = candidates; candidate != nullptr;
+         candidate = candidate->next) {
+        if (!OidIsValid(candidate->oid) || !OidIsValid(handler_argument_type(candidate->oid))) {
+            continue;
+        }
+        if (OidIsValid(found)) {
+            ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_FUNCTION),
+                    errmsg("more than one handler is named \"%s\"", name),
+                    errhint("Add the argument type, as in \"%s\".", format_procedure(found)));
+        }
+        found = candidate->oid;
+    }
+    if (!OidIsValid(found)) {
+        refuse_signature(name);
+    }
+    return found;
+}
+
+const char* function_name(Oid function) {
+    return quote_qualified_identifier(get_namespace_name(get_func_namespace(function)),
+                                      get_func_name(function));
+}
+
+void require_execute(Oid function) {
+#if PG_VERSION_NUM >= 160000
+    const AclResult result =
+        object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE);
+#else
+    const AclResult result = pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE);
+#endif
+    if (result != ACLCHECK_OK) {
+        aclcheck_error(result, OBJECT_ROUTINE, get_func_name(function));
+    }
+}
+
+Oid field_type(Oid composite, std::string_view key) {
+    const AttrNumber field = key.size() < NAMEDATALEN ? get_attnum(get_typ_typrelid(composite),
+                                                                   pnstrdup(key.data(), key.size()))
+                                                      : AttrNumber{InvalidAttrNumber};
+    if (field <= 0) {
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("payload has unknown key \"%.*s\"", static_cast<int>(key.size()), key.data()),
+            errdetail("Type %s has no field of that name.", format_type_be(composite)),
+            errhint("Keys match field names exactly, letter case included."));
+    }
+    return get_atttype(get_typ_typrelid(composite), field);
+}
+
+// jsonb_populate_record() drops unknown keys, which would hide a misspelt one.
+void refuse_unknown_keys(JsonbContainer* container, Oid type) {
+    check_stack_depth();
+    const Oid element = get_base_element_type(type);
+    const Oid composite = getBaseType(OidIsValid(element) ? element : type);
+    if (!type_is_rowtype(composite)) {
+        return;
+    }
+    JsonbIterator* iterator = JsonbIteratorInit(container);
+    JsonbValue value;
+    Oid value_type = type;
+    for (JsonbIteratorToken token{};
+         (token = JsonbIteratorNext(&iterator, &value, true)) != WJB_DONE;) {
+        CHECK_FOR_INTERRUPTS();
+        if (token == WJB_KEY) {
+            value_type = field_type(
+                composite, {value.val.string.val, static_cast<size_t>(value.val.string.len)});
+        } else if ((token == WJB_VALUE || token == WJB_ELEM) && value.type == jbvBinary) {
+            refuse_unknown_keys(value.val.binary.data, value_type);
+        }
+    }
+}
+
+// Evaluated as an expression, because the function learns its result type from the call.
+void populate(Oid type, Datum payload) {
+    List* arguments = lappend(lappend(NIL, makeNullConst(type, -1, InvalidOid)),
+                              makeConst(JSONBOID, -1, InvalidOid, -1, payload, false, false));
+    FuncExpr* call = makeFuncExpr(F_JSONB_POPULATE_RECORD, type, arguments, InvalidOid, InvalidOid,
+                                  COERCE_EXPLICIT_CALL);
+    evaluate_expr(&call->xpr, type, -1, InvalidOid);
+}
+
+}  // namespace
+
+Handler resolve_handler(const char* name) {
+    const std::string_view text = name;
+    const size_t last = text.find_last_not_of(" \t\r\n");
+    const bool has_signature = last != std::string_view::npos && text[last] == ')';
+    const Oid function =
+        has_signature ? DatumGetObjectId(DirectFunctionCall1(regprocedurein, CStringGetDatum(name)))
+                      : find_by_name(name);
+    const Oid type = handler_argument_type(function);
+    if (!OidIsValid(type)) {
+        refuse_signature(name);
+    }
+    if (isAnyTempNamespace(get_func_namespace(function))) {
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("handler \"%s\" is temporary", name),
+            errhint("A job runs in another session. Create the handler in a permanent schema."));
+    }
+    require_execute(function);
+    return {function, type};
+}
+
+const char* qualified_name(const Handler& handler) {
+    const char* name = function_name(handler.function);
+    for (FuncCandidateList other = functions_named(name); other != nullptr; other = other->next) {
+        if (OidIsValid(other->oid) && other->oid != handler.function &&
+            OidIsValid(handler_argument_type(other->oid))) {
+            return format_procedure_qualified(handler.function);
+        }
+    }
+    return name;
+}
+
+void check_payload(const Handler& handler, Datum payload) {
+    if (handler.argument_type == JSONBOID) {
+        return;
+    }
+    Jsonb* document = DatumGetJsonbP(payload);
+    if (!JB_ROOT_IS_OBJECT(document)) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("payload is not a JSON object"),
+                errhint("Give an object whose keys are fields of type %s.",
+                        format_type_be(handler.argument_type)));
+    }
+    refuse_unknown_keys(&document->root, handler.argument_type);
+    populate(handler.argument_type, PointerGetDatum(document));
+}
+
+const char* invocation(const Handler& handler) {
+    const char* argument = handler.argument_type == JSONBOID
+                               ? "$1"
+                               : psprintf("pg_catalog.jsonb_populate_record(NULL::%s, $1)",
+                                          format_type_be_qualified(handler.argument_type));
+    return psprintf("%s %s(%s)",
+                    get_func_prokind(handler.function) == PROKIND_PROCEDURE ? "CALL" : "SELECT",
+                    function_name(handler.function), argument);
+}
+
+}  // namespace recur::pg

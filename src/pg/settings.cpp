@@ -1,0 +1,30 @@
+#include "pg/settings.h"
+
+#include "pg/postgres.h"
+
+namespace recur::pg {
+namespace {
+
+constexpr Settings kDefaults{true, 4, 30 * SECS_PER_DAY};
+constexpr int kMostExecutors = 1024;
+
+}  // namespace
+
+Settings settings = kDefaults;
+
+void define_settings() {
+    DefineCustomBoolVariable("recur.enabled", "Lets the pg_recur workers run.",
+                             "Set it for one database with ALTER DATABASE.", &settings.enabled,
+                             kDefaults.enabled, PGC_SUSET, 0, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "recur.max_executors", "Sets the most jobs that run at once in the whole server.",
+        "Each takes one of max_worker_processes.", &settings.max_executors, kDefaults.max_executors,
+        1, kMostExecutors, PGC_SIGHUP, 0, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "recur.retention", "Sets how long finished jobs, their errors and skips are kept.",
+        "-1 keeps them all.", &settings.retention_seconds, kDefaults.retention_seconds, -1, INT_MAX,
+        PGC_SUSET, GUC_UNIT_S, nullptr, nullptr, nullptr);
+    MarkGUCPrefixReserved("recur");
+}
+
+}  // namespace recur::pg
