@@ -1,0 +1,138 @@
+#include "shared/dispatch.h"
+
+namespace recur::shared {
+namespace {
+
+void mail(Pool& locked, const Notice& notice) {
+    Mailbox& mailbox = locked.mailbox;
+    if (mailbox.count < kMailboxSize) {
+        mailbox.notices[mailbox.count++] = notice;
+    } else if (!notice.expected) {
+        mailbox.overflowed = true;
+    }
+    locked.wake_launcher();
+}
+
+Slot* find_executor_with(const Pool& locked, int64 job_id) {
+    Slot* found = std::find_if(locked.begin(), locked.end(), [&](const Slot& slot) {
+        return slot.state == SlotState::busy && slot.lane.database == MyDatabaseId &&
+               (slot.running.id == job_id || slot.claimed.id == job_id);
+    });
+    return found != locked.end() ? found : nullptr;
+}
+
+template <typename Action>
+void if_preloaded(Action action) {
+    if (pool != nullptr) {
+        with_pool_locked(action);
+    }
+}
+
+}  // namespace
+
+void rouse(Pool& locked, const LaneKey& lane, TimestampTz due_at) {
+    if (due_at == pg::kNever) {
+        return;
+    }
+    Slot* sleeper = nullptr;
+    Slot* member = nullptr;
+    for (Slot& slot : locked) {
+        if (!slot.serves(lane)) {
+            continue;
+        }
+        member = &slot;
+        if (slot.is_spare()) {
+            if (slot.wake_at <= due_at) {
+                return;
+            }
+            // Always the first, so that executors which are not needed time out.
+            sleeper = sleeper != nullptr ? sleeper : &slot;
+        }
+    }
+    if (sleeper != nullptr) {
+        sleeper->wake_at = pg::kLongAgo;
+        SetLatch(sleeper->latch);
+    } else if (member != nullptr && lane.kind == Kind::executor &&
+               member->launcher_due_at > std::max(due_at, GetCurrentTimestamp())) {
+        locked.wake_launcher();
+    }
+}
+
+void post(const LaneKey& lane, const News& news) {
+    if_preloaded([&](Pool& locked) {
+        const TimestampTz due_at = news.due_at();
+        bool has_worker = false;
+        bool is_sooner = false;
+        for (Slot& slot : locked) {
+            if (slot.serves(lane)) {
+                has_worker = true;
+                is_sooner = is_sooner || due_at < slot.due_at;
+                slot.news.merge(news);
+                slot.due_at = std::min(slot.due_at, due_at);
+            }
+        }
+        if (!has_worker) {
+            mail(locked, {lane, due_at, false});
+        } else if (is_sooner) {
+            rouse(locked, lane, due_at);
+        }
+    });
+}
+
+void expect_work(const LaneKey& lane, TimestampTz at) {
+    if_preloaded([&](Pool& locked) {
+        if (std::none_of(locked.begin(), locked.end(),
+                         [&](const Slot& slot) { return slot.serves(lane); })) {
+            mail(locked, {lane, at, true});
+        }
+    });
+}
+
+bool mailbox_is_filling() {
+    bool filling = false;
+    if_preloaded([&](Pool& locked) { filling = locked.mailbox.count > kMailboxSize / 2; });
+    return filling;
+}
+
+void retire(Slot& slot) {
+    slot.retire = true;
+    if (slot.state == SlotState::idle) {
+        SetLatch(slot.latch);
+    }
+}
+
+void retire_workers(Oid database, Oid owner) {
+    if_preloaded([&](Pool& locked) {
+        for (Slot& slot : locked) {
+            if (slot.state != SlotState::free &&
+                (!OidIsValid(database) || slot.lane.database == database) &&
+                (!OidIsValid(owner) || slot.lane.owner == owner)) {
+                retire(slot);
+            }
+        }
+    });
+}
+
+void report_catalog_change() {
+    if_preloaded([](Pool& locked) {
+        locked.mailbox.catalog_changed = true;
+        locked.wake_launcher();
+    });
+}
+
+void interrupt_job(int64 job_id) {
+    if_preloaded([&](Pool& locked) {
+        if (Slot* slot = find_executor_with(locked, job_id)) {
+            (slot->running.id == job_id ? slot->running : slot->claimed).stop = true;
+            kill(slot->pid, SIGUSR2);
+        }
+    });
+}
+
+bool executor_has(int64 job_id) {
+    bool found = false;
+    if_preloaded([&](Pool& locked) { found = find_executor_with(locked, job_id) != nullptr; });
+    return found;
+}
+
+}  // namespace recur::shared

@@ -1,0 +1,32 @@
+// Telling workers things, at once. Nothing here raises or allocates, and all of it does nothing
+// when the library was not preloaded.
+#pragma once
+
+#include "shared/pool.h"
+
+namespace recur::shared {
+
+// Gives news to a lane's workers, or to the launcher if it has none.
+void post(const LaneKey& lane, const News& news);
+
+// Lets the launcher connect a worker ahead of work that is about to come.
+void expect_work(const LaneKey& lane, TimestampTz at);
+
+bool mailbox_is_filling();
+
+// Sees to it that someone will look at the lane by `due_at`. The caller holds the pool's lock.
+void rouse(Pool& locked, const LaneKey& lane, TimestampTz due_at);
+
+// Asks a worker to leave after its current job. The caller holds the pool's lock.
+void retire(Slot& slot);
+
+// InvalidOid matches every database or owner.
+void retire_workers(Oid database, Oid owner);
+
+void report_catalog_change();
+
+// These concern jobs of the current database.
+void interrupt_job(int64 job_id);
+bool executor_has(int64 job_id);
+
+}  // namespace recur::shared

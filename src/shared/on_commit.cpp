@@ -1,0 +1,102 @@
+#include "shared/on_commit.h"
+
+#include "shared/dispatch.h"
+
+namespace recur::shared::on_commit {
+namespace {
+
+enum class Purpose { wake, interrupt, reconnect };
+
+struct Message {
+    Message* older;
+    Purpose purpose;
+    LaneKey lane;
+    News news;
+    int64 job_id;
+    SubTransactionId sent_in;
+};
+
+Message* newest = nullptr;  // in TopTransactionContext
+
+void add(Purpose purpose, const LaneKey& lane, const News& news, int64 job_id) {
+    auto* message =
+        static_cast<Message*>(MemoryContextAlloc(TopTransactionContext, sizeof(Message)));
+    *message = {newest, purpose, lane, news, job_id, GetCurrentSubTransactionId()};
+    newest = message;
+}
+
+Message* find_wake_up(const LaneKey& lane) {
+    Message* message = newest;
+    while (message != nullptr && !(message->purpose == Purpose::wake && message->lane == lane)) {
+        message = message->older;
+    }
+    return message;
+}
+
+void wake(const LaneKey& lane, const News& news) {
+    if (Message* message = find_wake_up(lane)) {
+        message->news.merge(news);
+    } else {
+        add(Purpose::wake, lane, news, 0);
+    }
+}
+
+void deliver(const Message& message) {
+    switch (message.purpose) {
+        case Purpose::wake:
+            post(message.lane, message.news);
+            break;
+        case Purpose::interrupt:
+            shared::interrupt_job(message.job_id);
+            break;
+        case Purpose::reconnect:
+            retire_workers(message.lane.database, message.lane.owner);
+            report_catalog_change();
+            break;
+    }
+}
+
+void at_transaction_event(XactEvent event, void* /*unused*/) {
+    if (event == XACT_EVENT_COMMIT) {
+        for (const Message* message = newest; message != nullptr; message = message->older) {
+            deliver(*message);
+        }
+    }
+    if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE) {
+        newest = nullptr;
+    }
+}
+
+// A wake-up is merged only into an older message, which a rollback of this depth leaves alone.
+void at_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransactionId /*parent*/,
+                             void* /*unused*/) {
+    while (event == SUBXACT_EVENT_ABORT_SUB && newest != nullptr && newest->sent_in >= id) {
+        Message* dropped = newest;
+        newest = dropped->older;
+        pfree(dropped);
+    }
+}
+
+}  // namespace
+
+void register_callbacks() {
+    RegisterXactCallback(at_transaction_event, nullptr);
+    RegisterSubXactCallback(at_subtransaction_event, nullptr);
+}
+
+void wake_scheduler(const News& news) { wake(scheduler_lane(MyDatabaseId), news); }
+
+void wake_executor(Oid owner, Position job) { wake(executor_lane(MyDatabaseId, owner), {job}); }
+
+void interrupt_job(int64 job_id) { add(Purpose::interrupt, {}, {}, job_id); }
+
+News unsent_news(const LaneKey& lane) {
+    const Message* message = find_wake_up(lane);
+    return message != nullptr ? message->news : News{};
+}
+
+void reconnect_workers(Oid database, Oid owner) {
+    add(Purpose::reconnect, executor_lane(database, owner), {}, 0);
+}
+
+}  // namespace recur::shared::on_commit
