@@ -1,0 +1,58 @@
+// Finding the next job to run.
+#pragma once
+
+#include "pg/role.h"
+#include "shared/lane.h"
+#include "store/store.h"
+
+namespace recur::store {
+
+// Where a pass over an index of due work stopped.
+struct Frontier {
+    shared::Position resume = shared::kEnd;  // nothing before this needs another look
+    TimestampTz next_at = pg::kNever;        // of the first row that was not tried
+    bool passed_locked = false;              // a rollback wakes nobody, so look again soon
+};
+
+// Locks a due job for the caller to start. One that should be cancelled or expired by now is, and
+// counts as gone.
+Lock lock_to_start(Store& store, Row& job, TimestampTz now);
+
+// Offers the owner's due jobs, locked and oldest first, until `take` returns Next::stop.
+template <typename Take>
+Frontier offer_ready_jobs(Store& store, Oid owner, shared::Position from, Take take) {
+    Frontier frontier;
+    const TimestampTz now = GetCurrentTimestamp();
+    bool wants_more = true;
+    const auto visit = [&](Row& job) {
+        const shared::Position position{job.get(jobs::run_at), job.get(jobs::id)};
+        frontier.resume = std::min(frontier.resume, position);
+        if (!wants_more || position.at > now) {
+            frontier.next_at = position.at;
+            return Next::stop;
+        }
+        const Lock lock = lock_to_start(store, job, now);
+        frontier.passed_locked = frontier.passed_locked || lock == Lock::busy;
+        if (lock == Lock::taken && !job.has(jobs::queue) &&
+            pg::role_oid(job.get(jobs::owner)) == owner) {
+            wants_more = take(job) == Next::go_on;
+        }
+        return Next::go_on;
+    };
+    const Key of_owner = equal(1, ObjectIdGetDatum(owner));
+    store.for_each(jobs::ready, {of_owner, equal(2, from.at), at_least(3, from.id)}, visit);
+    if (frontier.next_at == pg::kNever) {
+        store.for_each(jobs::ready, {of_owner, above(2, from.at)}, visit);
+    }
+    return frontier;
+}
+
+struct OwnerWork {
+    Oid owner;
+    shared::Position first;
+};
+
+// The first ready job of the next owner who has one, in the order of their OIDs.
+std::optional<OwnerWork> next_owner_with_work(Store& store, std::optional<Oid> after);
+
+}  // namespace recur::store

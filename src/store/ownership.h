@@ -1,0 +1,18 @@
+// What DROP OWNED and REASSIGN OWNED do to a role's rows.
+#pragma once
+
+#include "store/store.h"
+
+namespace recur::store {
+
+void drop_owned(Store& store, Oid role);
+
+struct Reassigned {
+    int64 schedules;
+    int64 cancelled_jobs;
+};
+
+// Pauses the schedules, and cancels the jobs that a pause would not hold.
+Reassigned reassign_owned(Store& store, Oid from, Oid to);
+
+}  // namespace recur::store
