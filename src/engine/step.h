@@ -1,0 +1,32 @@
+// The parts of the scheduler's step, which recur.tick() runs too. None waits for a row lock.
+#pragma once
+
+#include "store/claim.h"
+#include "store/store.h"
+
+namespace recur::engine {
+
+struct Fired {
+    int64 jobs = 0;
+    store::Frontier frontier;
+    Oid next_owner = InvalidOid;  // who needs an executor at frontier.next_at
+};
+
+// Claims due schedules from `from` on, enqueues their occurrences and advances them. It stops after
+// about `budget` schedules and jobs. `current_id` is kept up to date, to name the culprit of an
+// error.
+Fired fire_due_schedules(store::Store& store, TimestampTz now, shared::Position from, int64 budget,
+                         int64* current_id);
+
+// Takes a schedule out of the scheduler's way, with a WARNING, until retry_broken_schedules().
+void set_aside(store::Store& store, store::Row& schedule, const char* problem);
+
+void retry_broken_schedules(store::Store& store);
+
+// Requests, expiry and leases. `next_at` tells when they next need a look.
+store::Frontier do_chores(store::Store& store, TimestampTz now);
+
+// The whole step, by hand. Returns the number of jobs enqueued.
+int64 tick(store::Store& store, TimestampTz now);
+
+}  // namespace recur::engine
