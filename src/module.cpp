@@ -1,5 +1,85 @@
-#include "pg/postgres.h"
+// Loading the library: settings, hooks and the launcher.
+#include "api/guards.h"
+#include "api/owned.h"
+#include "pg/settings.h"
+#include "shared/on_commit.h"
+#include "shared/pool.h"
+#include "worker/catalog_watch.h"
+#include "worker/launcher.h"
+
+namespace recur {
+namespace {
+
+ProcessUtility_hook_type next_utility_hook = nullptr;
+ExecutorStart_hook_type next_executor_start_hook = nullptr;
+object_access_hook_type next_object_access_hook = nullptr;
+
+void process_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
+                     ProcessUtilityContext context, ParamListInfo parameters,
+                     QueryEnvironment* environment, DestReceiver* destination,
+                     QueryCompletion* completion) {
+    // Looked at first, because a statement that ends its transaction may free its own tree.
+    Node* statement = plan->utilityStmt;
+    const NodeTag tag = nodeTag(statement);
+    const bool commits_prepared =
+        tag == T_TransactionStmt &&
+        castNode(TransactionStmt, statement)->kind == TRANS_STMT_COMMIT_PREPARED;
+
+    worker::stand_aside_for(statement);
+    next_utility_hook(plan, sql, read_only_tree, context, parameters, environment, destination,
+                      completion);
+    if (tag == T_DropOwnedStmt) {
+        api::after_drop_owned(castNode(DropOwnedStmt, statement));
+    } else if (tag == T_ReassignOwnedStmt) {
+        api::after_reassign_owned(castNode(ReassignOwnedStmt, statement));
+    } else if (tag == T_LockStmt) {
+        api::refuse_table_locks();
+    } else if (commits_prepared) {
+        worker::after_commit_prepared();
+    }
+}
+
+void start_executor(QueryDesc* query, int flags) {
+    api::refuse_row_locks(query->plannedstmt);
+    next_executor_start_hook(query, flags);
+}
+
+void access_object(ObjectAccessType access, Oid catalog, Oid object, int column, void* detail) {
+    if (next_object_access_hook != nullptr) {
+        next_object_access_hook(access, catalog, object, column, detail);
+    }
+    worker::on_object_access(access, catalog, object, detail);
+}
+
+void install_hooks() {
+    next_utility_hook =
+        ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;
+    ProcessUtility_hook = process_utility;
+    next_executor_start_hook =
+        ExecutorStart_hook != nullptr ? ExecutorStart_hook : standard_ExecutorStart;
+    ExecutorStart_hook = start_executor;
+    next_object_access_hook = object_access_hook;
+    object_access_hook = access_object;
+}
+
+}  // namespace
+}  // namespace recur
 
 extern "C" {
+
 PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init();
+
+void _PG_init() {
+    recur::pg::define_settings();
+    recur::shared::on_commit::register_callbacks();
+    recur::install_hooks();
+    // pg_upgrade starts both servers, and neither may run a job.
+    if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade) {
+        recur::shared::request_pool();
+        recur::worker::register_launcher();
+    }
 }
+
+}  // extern "C"

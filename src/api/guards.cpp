@@ -1,0 +1,97 @@
+#include "api/guards.h"
+
+#include "api/caller.h"
+#include "shared/on_commit.h"
+#include "store/loading.h"
+#include "store/requests.h"
+
+namespace recur::api {
+namespace {
+
+[[noreturn]] void refuse_direct_access(Oid table) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("permission denied for table %s", get_rel_name(table)),
+            errdetail("Only a superuser may write or lock the tables of pg_recur directly."),
+            errhint("Use the functions in schema recur."));
+}
+
+bool is_locked_against_writers(Oid table) {
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, table);
+    const auto modes = {ShareUpdateExclusiveLock, ShareLock, ShareRowExclusiveLock, ExclusiveLock,
+                        AccessExclusiveLock};
+    return std::any_of(modes.begin(), modes.end(), [&](LOCKMODE mode) {
+#if PG_VERSION_NUM >= 170000
+        return LockHeldByMe(&tag, mode, false);
+#else
+        return LockHeldByMe(&tag, mode);
+#endif
+    });
+}
+
+// Takes no lock, since it runs in every session whether or not that uses the extension.
+template <typename Test>
+void refuse_any_table(Test test) {
+    for (const Oid table : store::catalog::table_oids_if_installed()) {
+        if (OidIsValid(table) && test(table)) {
+            refuse_direct_access(table);
+        }
+    }
+}
+
+}  // namespace
+
+void refuse_table_locks() {
+    if (!superuser()) {
+        refuse_any_table(is_locked_against_writers);
+    }
+}
+
+void refuse_row_locks(const PlannedStmt* plan) {
+    // For any other role, row-level security lets no row be locked.
+    if (plan->rowMarks == NIL || !has_bypassrls_privilege(GetUserId()) || superuser()) {
+        return;
+    }
+    ListCell* cell = nullptr;
+    foreach (cell, plan->rowMarks) {
+        const auto* mark = lfirst_node(PlanRowMark, cell);
+        if (RowMarkRequiresRowShareLock(mark->markType)) {
+            refuse_any_table(
+                [&](Oid table) { return table == rt_fetch(mark->rti, plan->rtable)->relid; });
+        }
+    }
+}
+
+// Fires before each statement that writes to one of the tables. The extension's own writes fire no
+// triggers.
+RECUR_SQL_FUNCTION(recur_guard_direct_write) {
+    if (!CALLED_AS_TRIGGER(fcinfo)) {
+        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+                errmsg("recur.guard_direct_write() must be called as a trigger"));
+    }
+    const auto* trigger = reinterpret_cast<TriggerData*>(fcinfo->context);
+    const Oid table = RelationGetRelid(trigger->tg_relation);
+    if (!superuser()) {
+        refuse_direct_access(table);
+    }
+    if (TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
+        store::hold_workers();
+    }
+    store::with_store([&](store::Store& store) {
+        if (table == store::catalog::table_oid(store::Table::schedules) ||
+            table == store::catalog::table_oid(store::Table::jobs)) {
+            store::request_settle_all(store);
+        }
+    });
+    shared::on_commit::wake_scheduler(shared::kRecheck);
+    return PointerGetDatum(nullptr);
+}
+
+// The last step of CREATE EXTENSION.
+RECUR_SQL_FUNCTION(recur_announce_install) {
+    warn_if_not_preloaded();
+    shared::on_commit::wake_scheduler(shared::kRecheck);
+    PG_RETURN_VOID();
+}
+
+}  // namespace recur::api

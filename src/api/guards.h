@@ -1,0 +1,16 @@
+// Only a superuser may write or lock the tables directly. Privileges and row-level security do not
+// see to that alone: pg_write_all_data with BYPASSRLS passes both, and could forge a job for
+// anyone.
+#pragma once
+
+#include "pg/postgres.h"
+
+namespace recur::api {
+
+// After LOCK TABLE, which may have reached the tables through a view.
+void refuse_table_locks();
+
+// Before a query starts.
+void refuse_row_locks(const PlannedStmt* plan);
+
+}  // namespace recur::api

@@ -1,0 +1,44 @@
+#include "api/owned.h"
+
+#include "store/ownership.h"
+
+namespace recur::api {
+namespace {
+
+template <typename Action>
+void for_each_role(List* role_specs, Action action) {
+    store::with_store_if_installed([&](store::Store& store) {
+        List* roles = roleSpecsToIds(role_specs);
+        ListCell* cell = nullptr;
+        foreach (cell, roles) {
+            action(store, lfirst_oid(cell));
+        }
+    });
+}
+
+}  // namespace
+
+void after_drop_owned(const DropOwnedStmt* statement) {
+    for_each_role(statement->roles, store::drop_owned);
+}
+
+void after_reassign_owned(const ReassignOwnedStmt* statement) {
+    const Oid heir = get_rolespec_oid(statement->newrole, false);
+    for_each_role(statement->roles, [&](store::Store& store, Oid role) {
+        const store::Reassigned moved =
+            role != heir ? store::reassign_owned(store, role, heir) : store::Reassigned{};
+        if (moved.schedules > 0 || moved.cancelled_jobs > 0) {
+            ereport(
+                WARNING,
+                errmsg(
+                    "pg_recur paused the schedules and cancelled the one-off jobs of role \"%s\"",
+                    GetUserNameFromId(role, false)),
+                errdetail("Schedules paused: " INT64_FORMAT ". Jobs cancelled: " INT64_FORMAT
+                          ". They would now run with the rights of role \"%s\".",
+                          moved.schedules, moved.cancelled_jobs, GetUserNameFromId(heir, false)),
+                errhint("Review them, then call recur.resume() and recur.retry()."));
+        }
+    });
+}
+
+}  // namespace recur::api

@@ -1,0 +1,143 @@
+// claim, complete, fail and extend_lease: the calls of workers outside the server.
+#include "api/arguments.h"
+#include "api/caller.h"
+#include "pg/clock.h"
+#include "store/claim.h"
+#include "store/deadlines.h"
+#include "store/job.h"
+
+namespace recur::api {
+
+using store::Lock;
+using store::Next;
+using store::Row;
+using store::Store;
+namespace jobs = store::jobs;
+
+namespace {
+
+int64 checked_lease(const Argument& argument) {
+    checked_duration(argument);
+    return pg::duration_of(argument.get<const Interval*>());
+}
+
+TimestampTz lease_end(const Row& job, TimestampTz started_at, int64 lease) {
+    const TimestampTz end = pg::add(GetCurrentTimestamp(), lease);
+    const auto timeout = job.find(jobs::timeout);
+    return timeout ? std::min(end, pg::add(started_at, pg::duration_of(*timeout))) : end;
+}
+
+bool is_for_caller(const Row& job, std::string_view queue) {
+    return job.find(jobs::queue) == queue && caller_acts_for(job.get(jobs::owner));
+}
+
+// The scheduler does this too, but a claim should not depend on when.
+void end_lapsed_leases(Store& store, std::string_view queue) {
+    const TimestampTz now = GetCurrentTimestamp();
+    store.for_each(jobs::running, {store::at_most(1, now)}, [&](Row& job) {
+        if (is_for_caller(job, queue) && store.lock(job, store::Wait::no) == Lock::taken &&
+            job.find(jobs::lease_expires_at).value_or(pg::kNever) <= now) {
+            store::fail_for_lapsed_lease(store, job);
+        }
+        return Next::go_on;
+    });
+}
+
+// False if the attempt failed at once, because the owner is locked out.
+bool start_leased_attempt(Store& store, Row& job, int64 lease) {
+    store::start_attempt(store, job, lease_end(job, GetCurrentTimestamp(), lease));
+    const auto lockout = pg::find_lockout(pg::role_oid(job.get(jobs::owner)));
+    if (lockout) {
+        store::fail_attempt(store, job,
+                            {lockout->sqlstate, lockout->message, nullptr, lockout->hint});
+    }
+    return !lockout;
+}
+
+// Calls `change` with the job, locked, unless the token (job_id, attempt) is stale.
+template <typename Change>
+bool with_leased_job(Arguments& arguments, Change change) {
+    const auto id = arguments.next("job_id").get<int64>();
+    const auto attempt = arguments.next("attempt").get<int32>();
+    const auto holds_lease = [&](const Row& job) {
+        return store::is(job, store::state::running) && job.get(jobs::attempt) == attempt &&
+               job.find(jobs::lease_expires_at).value_or(pg::kLongAgo) > GetCurrentTimestamp();
+    };
+    bool held = false;
+    store::with_store([&](Store& store) {
+        if (auto job = store::find_job(store, id)) {
+            require_owner(*job);
+            held = holds_lease(*job) && lock_as_owner(store, *job) && holds_lease(*job);
+            if (held) {
+                change(store, *job);
+            }
+        }
+    });
+    return held;
+}
+
+}  // namespace
+
+RECUR_SQL_FUNCTION(recur_claim) {
+    require_writable("recur.claim()");
+    Arguments arguments(fcinfo);
+    const std::string_view queue = checked_name(arguments.next("queue"));
+    int32 wanted = checked_count(arguments.next("max_jobs"));
+    const int64 lease = checked_lease(arguments.next("lease"));
+
+    InitMaterializedSRF(fcinfo, 0);
+    const auto* result = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
+    store::with_store([&](Store& store) {
+        end_lapsed_leases(store, queue);
+        const TimestampTz now = GetCurrentTimestamp();
+        store.for_each(
+            jobs::queued, {store::equal(1, queue), store::at_most(2, now)}, [&](Row& job) {
+                if (is_for_caller(job, queue) &&
+                    store::lock_to_start(store, job, now) == Lock::taken &&
+                    is_for_caller(job, queue) && start_leased_attempt(store, job, lease)) {
+                    tuplestore_putvalues(result->setResult, result->setDesc, job.values.data(),
+                                         job.nulls.data());
+                    wanted--;
+                }
+                return wanted > 0 ? Next::go_on : Next::stop;
+            });
+    });
+    return 0;
+}
+
+RECUR_SQL_FUNCTION(recur_complete) {
+    require_writable("recur.complete()");
+    Arguments arguments(fcinfo);
+    if (!with_leased_job(
+            arguments, [](Store& store, Row& job) { store::succeed(store, job, std::nullopt); })) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("attempt %d of job " INT64_FORMAT " holds no lease", PG_GETARG_INT32(1),
+                       PG_GETARG_INT64(0)),
+                errdetail("The lease has run out, or the job is no longer running."),
+                errhint("Roll back: another worker may have the job by now."));
+    }
+    PG_RETURN_BOOL(true);
+}
+
+RECUR_SQL_FUNCTION(recur_fail) {
+    require_writable("recur.fail()");
+    Arguments arguments(fcinfo);
+    PG_RETURN_BOOL(with_leased_job(arguments, [&](Store& store, Row& job) {
+        const auto error = arguments.next("error").find<std::string_view>();
+        store::fail_attempt(store, job,
+                            {ERRCODE_EXTERNAL_ROUTINE_EXCEPTION,
+                             pg::c_string(error.value_or("the worker gave no reason"))});
+    }));
+}
+
+RECUR_SQL_FUNCTION(recur_extend_lease) {
+    require_writable("recur.extend_lease()");
+    const int64 lease = checked_lease({"lease", fcinfo->args[2]});
+    Arguments arguments(fcinfo);
+    PG_RETURN_BOOL(with_leased_job(arguments, [&](Store& store, Row& job) {
+        job.set(jobs::lease_expires_at, lease_end(job, job.get(jobs::started_at), lease));
+        store::save_job(store, job);
+    }));
+}
+
+}  // namespace recur::api

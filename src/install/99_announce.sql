@@ -1,0 +1,5 @@
+-- Tells the launcher of this database, or warns that there is no launcher.
+CREATE FUNCTION recur.announce_install() RETURNS void
+    AS 'MODULE_PATHNAME', 'recur_announce_install' LANGUAGE c;
+SELECT recur.announce_install();
+DROP FUNCTION recur.announce_install();

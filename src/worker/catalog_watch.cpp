@@ -1,0 +1,83 @@
+#include "worker/catalog_watch.h"
+
+#include "shared/dispatch.h"
+#include "shared/on_commit.h"
+#include "store/catalog.h"
+
+namespace recur::worker {
+namespace {
+
+const DefElem* find_option(List* options, const char* name) {
+    ListCell* cell = nullptr;
+    foreach (cell, options) {
+        const auto* option = lfirst_node(DefElem, cell);
+        if (strcmp(option->defname, name) == 0 && option->arg != nullptr) {
+            return option;
+        }
+    }
+    return nullptr;
+}
+
+bool caller_owns(Oid database) {
+#if PG_VERSION_NUM >= 160000
+    return object_ownercheck(DatabaseRelationId, database, GetUserId());
+#else
+    return pg_database_ownercheck(database, GetUserId());
+#endif
+}
+
+// Takes the lock that the statement is about to take, which keeps new workers from starting.
+void clear_database(const char* name, LOCKMODE mode) {
+    const Oid database = get_database_oid(name, true);
+    if (OidIsValid(database) && caller_owns(database)) {
+        LockSharedObject(DatabaseRelationId, database, 0, mode);
+        shared::retire_workers(database, InvalidOid);
+    }
+}
+
+}  // namespace
+
+// Settings and role attributes apply at connect, so a worker that is affected must connect anew.
+void on_object_access(ObjectAccessType access, Oid catalog, Oid object, void* detail) {
+    if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP) {
+        return;
+    }
+    if (catalog == DatabaseRelationId) {
+        if (access == OAT_DROP) {
+            shared::retire_workers(object, InvalidOid);
+        }
+        shared::on_commit::reconnect_workers(object, InvalidOid);
+    } else if (catalog == AuthIdRelationId && access != OAT_POST_CREATE) {
+        shared::on_commit::reconnect_workers(InvalidOid, object);
+    } else if (catalog == DbRoleSettingRelationId && access == OAT_POST_ALTER) {
+        shared::on_commit::reconnect_workers(
+            object, static_cast<ObjectAccessPostAlter*>(detail)->auxiliary_id);
+    }
+}
+
+void stand_aside_for(Node* statement) {
+    if (IsA(statement, CreatedbStmt)) {
+        if (const DefElem* source =
+                find_option(castNode(CreatedbStmt, statement)->options, "template")) {
+            clear_database(defGetString(const_cast<DefElem*>(source)), ShareLock);
+        }
+    } else if (IsA(statement, RenameStmt)) {
+        const auto* rename = castNode(RenameStmt, statement);
+        if (rename->renameType == OBJECT_DATABASE) {
+            clear_database(rename->subname, AccessExclusiveLock);
+        }
+    } else if (IsA(statement, AlterDatabaseStmt)) {
+        const auto* alter = castNode(AlterDatabaseStmt, statement);
+        if (find_option(alter->options, "tablespace") != nullptr) {
+            clear_database(alter->dbname, AccessExclusiveLock);
+        }
+    }
+}
+
+void after_commit_prepared() {
+    if (OidIsValid(store::catalog::table_oids_if_installed()[0])) {
+        shared::post(shared::scheduler_lane(MyDatabaseId), shared::kRecheck);
+    }
+}
+
+}  // namespace recur::worker

@@ -1,0 +1,238 @@
+// An executor: connected as one owner in one database, it claims and runs job after job.
+//
+// A claim is flushed before its job starts, so a job that crashes the server is always charged for
+// it. To get that for free, the transaction that marks one job also claims the next.
+#include "pg/handler.h"
+#include "shared/dispatch.h"
+#include "shared/on_commit.h"
+#include "store/job.h"
+#include "store/loading.h"
+#include "store/requests.h"
+#include "worker/process.h"
+#include "worker/session.h"
+#include "worker/watchdog.h"
+
+namespace recur::worker {
+
+namespace seat = shared::seat;
+namespace jobs = store::jobs;
+using store::Failure;
+using store::Row;
+using store::Store;
+using store::Wait;
+
+namespace {
+
+struct Attempt {
+    MemoryContext memory = nullptr;
+    int64 job_id = 0;  // 0 for none
+    int32 number = 0;
+    TimestampTz started_at = 0;
+    int64 timeout = 0;
+    const char* command = nullptr;
+    const char* handler = nullptr;
+    Datum payload = 0;
+    bool has_begun = false;
+};
+
+Attempt running{};
+Attempt claimed{};
+shared::Position cursor = shared::kStart;
+Revisit revisit;
+
+void remember(Attempt& attempt, const Row& job) {
+    MemoryContextReset(attempt.memory);
+    MemoryContext caller = MemoryContextSwitchTo(attempt.memory);
+    attempt = Attempt{attempt.memory};
+    attempt.job_id = job.get(jobs::id);
+    attempt.number = job.get(jobs::attempt);
+    attempt.started_at = job.get(jobs::started_at);
+    if (job.has(jobs::timeout)) {
+        attempt.timeout = pg::duration_of(job.get(jobs::timeout));
+    }
+    if (job.has(jobs::command)) {
+        attempt.command = TextDatumGetCString(job.values[jobs::command.position]);
+    } else {
+        attempt.handler = pg::c_string(job.get(jobs::handler));
+        attempt.payload = PointerGetDatum(DatumGetJsonbPCopy(job.get(jobs::payload)));
+    }
+    MemoryContextSwitchTo(caller);
+}
+
+void claim(Store& store) {
+    const shared::LaneKey lane = seat::lane();
+    cursor =
+        std::min({cursor, seat::take_news().rewind, shared::on_commit::unsent_news(lane).rewind});
+    if (store::workers_are_held()) {
+        seat::publish(GetCurrentTimestamp() + kHeldPause);
+        return;
+    }
+    const store::Frontier frontier =
+        store::offer_ready_jobs(store, lane.owner, cursor, [&](Row& job) {
+            seat::list_claimed(job.get(jobs::id));
+            store::start_attempt(store, job, std::nullopt);
+            remember(claimed, job);
+            return store::Next::stop;
+        });
+    cursor = frontier.resume;
+    seat::publish(revisit.after(frontier));
+}
+
+// The job's row, locked, if this attempt is still the one that it records.
+std::optional<Row> lock_attempt(Store& store, const Attempt& attempt, Wait wait) {
+    auto job = attempt.job_id != 0 ? store::find_job(store, attempt.job_id) : std::nullopt;
+    const bool is_current = job && store.lock(*job, wait) == store::Lock::taken &&
+                            store::is(*job, store::state::running) &&
+                            job->get(jobs::attempt) == attempt.number &&
+                            job->get(jobs::started_at) == attempt.started_at;
+    return is_current ? job : std::nullopt;
+}
+
+void mark_succeeded(Store& store, const char* result) {
+    auto job = lock_attempt(store, running, Wait::yes);
+    if (!job || store::cancel_is_requested(store, running.job_id)) {
+        ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("job was cancelled"));
+    }
+    store::succeed(store, *job, result);
+}
+
+void run_and_mark() {
+    CHECK_FOR_INTERRUPTS();
+    running.has_begun = true;
+    watchdog::arm(running.timeout);
+    session::begin_transaction();
+    // PostgreSQL checks this only at connect.
+    pg::require_login(seat::lane().owner);
+
+    const char* result = nullptr;
+    if (running.command != nullptr) {
+        result = session::run(running.command, std::nullopt);
+    } else {
+        const pg::Handler handler = pg::resolve_handler(running.handler);
+        result = session::run(MemoryContextStrdup(MessageContext, pg::invocation(handler)),
+                              running.payload);
+    }
+    store::with_store([&](Store& store) {
+        mark_succeeded(store, result);
+        if (may_take_more() && !yields()) {
+            claim(store);
+        }
+    });
+    session::commit();
+    if (claimed.job_id != 0) {
+        // The job may have turned synchronous_commit off.
+        XLogFlush(XactLastCommitEnd);
+    }
+}
+
+Failure with_stop_reason(Failure failure) {
+    switch (watchdog::reason()) {
+        case watchdog::Stop::timeout:
+            return {ERRCODE_QUERY_CANCELED, "job was cancelled due to its timeout", nullptr,
+                    "Raise the job's timeout, or give it less to do.", failure.context};
+        case watchdog::Stop::cancel:
+            return {ERRCODE_QUERY_CANCELED, "job was cancelled", nullptr, nullptr, failure.context};
+        case watchdog::Stop::none:
+            break;
+    }
+    return failure;
+}
+
+void charge(Store& store, const Failure& failure, Wait wait) {
+    if (auto job = lock_attempt(store, running, wait)) {
+        store::fail_attempt(store, *job, with_stop_reason(failure));
+    }
+}
+
+void refund(Store& store, const Attempt& attempt) {
+    if (auto job = lock_attempt(store, attempt, Wait::no)) {
+        store::refund_attempt(store, *job);
+    }
+}
+
+void advance() {
+    std::swap(running, claimed);
+    claimed.job_id = 0;
+    seat::run_claimed();
+}
+
+void run_job() {
+    const ErrorData* error = catch_error(MessageContext, run_and_mark);
+    watchdog::disarm();
+    if (error == nullptr) {
+        advance();
+        session::reset();
+    } else {
+        // Any claim was rolled back with the job.
+        cursor = claimed.job_id != 0 ? shared::kStart : cursor;
+        claimed.job_id = 0;
+        seat::list_claimed(0);
+        session::reset();
+        in_own_transaction(Flush::now, [&](Store& store) {
+            charge(store,
+                   {error->sqlerrcode, error->message, error->detail, error->hint, error->context},
+                   Wait::yes);
+        });
+        advance();
+        yields();
+    }
+    MemoryContextReset(MessageContext);
+    note_activity();
+    pgstat_report_stat(false);
+}
+
+// Without this the scheduler would find the jobs lost, but could not tell why.
+void close_attempts_at_exit(int /*code*/, Datum /*unused*/) {
+    watchdog::disarm();
+    if (running.job_id == 0 && claimed.job_id == 0) {
+        return;
+    }
+    AbortOutOfAnyTransaction();
+    in_own_transaction_if_installed(Flush::now, [](Store& store) {
+        refund(store, claimed);
+        if (!running.has_begun ||
+            (server_is_stopping() && watchdog::reason() == watchdog::Stop::none)) {
+            refund(store, running);
+        } else if (const shared::Refusal& fatal = fatal_error(); fatal.sqlstate != 0) {
+            charge(store, {fatal.sqlstate, readable_message(fatal)}, Wait::no);
+        } else {
+            charge(store, {ERRCODE_ADMIN_SHUTDOWN, "the job's executor was terminated"}, Wait::no);
+        }
+    });
+}
+
+}  // namespace
+
+extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
+    join_lane(slot);
+    const Oid owner = seat::lane().owner;
+    if (!OidIsValid(owner)) {
+        // To PostgreSQL no role means the superuser.
+        seat::set_outcome(
+            shared::Outcome::refused,
+            {ERRCODE_UNDEFINED_OBJECT, {"the role that owns the job does not exist"}});
+        proc_exit(0);
+    }
+    watchdog::install_signal_handlers();
+    connect_as(owner);
+    watchdog::register_timers();
+    MessageContext =
+        AllocSetContextCreate(TopMemoryContext, "MessageContext", ALLOCSET_DEFAULT_SIZES);
+    for (Attempt* attempt : {&running, &claimed}) {
+        attempt->memory =
+            AllocSetContextCreate(TopMemoryContext, "pg_recur job", ALLOCSET_DEFAULT_SIZES);
+    }
+    before_shmem_exit(close_attempts_at_exit, 0);
+
+    for (;;) {
+        leave_if_unwanted();
+        in_own_transaction(Flush::now, claim);
+        advance();
+        while (running.job_id != 0) {
+            run_job();
+        }
+        rest(kLongestSleep);
+    }
+}
+
+}  // namespace recur::worker

@@ -1,0 +1,182 @@
+#include "worker/lanes.h"
+
+#include "shared/dispatch.h"
+#include "worker/process.h"
+
+namespace recur::worker::lanes {
+
+using shared::Kind;
+using shared::LaneKey;
+using shared::Outcome;
+
+namespace {
+
+constexpr int64 kFirstBackOff = 50 * pg::kMillisecond;
+constexpr int kMostDoublings = 7;
+
+HTAB* table = nullptr;
+uint64 listings = 0;
+int64 list_again_at = 0;
+
+Lane& enter(const LaneKey& key) {
+    bool found = false;
+    auto* lane = static_cast<Lane*>(hash_search(table, &key, HASH_ENTER, &found));
+    if (!found) {
+        *lane = Lane{key};
+    }
+    return *lane;
+}
+
+template <typename Visit>
+void for_each(Visit visit) {
+    HASH_SEQ_STATUS scan;
+    hash_seq_init(&scan, table);
+    while (auto* lane = static_cast<Lane*>(hash_seq_search(&scan))) {
+        visit(*lane);
+    }
+}
+
+void forget(const Lane& lane) { hash_search(table, &lane.key, HASH_REMOVE, nullptr); }
+
+// pg_extension is not shared, so only a scheduler can tell whether a database has the extension.
+void list_databases() {
+    listings++;
+    MemoryContext caller = CurrentMemoryContext;
+    StartTransactionCommand();
+    // Sets the horizon that reading a page may prune by.
+    GetTransactionSnapshot();
+    Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
+    TableScanDesc scan = table_beginscan_catalog(catalog, 0, nullptr);
+    while (HeapTuple tuple = heap_getnext(scan, ForwardScanDirection)) {
+        auto* database = reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple));
+        if (database->datallowconn && !database->datistemplate &&
+            !database_is_invalid_form(database)) {
+            enter(shared::scheduler_lane(database->oid)).listed_in = listings;
+        }
+    }
+    table_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    CommitTransactionCommand();
+    MemoryContextSwitchTo(caller);
+
+    for_each([](const Lane& lane) {
+        const Lane* scheduler = find(shared::scheduler_lane(lane.key.database));
+        if (scheduler == nullptr || scheduler->listed_in != listings) {
+            forget(lane);
+        }
+    });
+    list_again_at = pg::steady_now() + kLongestSleep;
+}
+
+// A database that is not listed needs no notice: its first scheduler reads everything.
+void read_notice(const shared::Notice& notice) {
+    Lane* scheduler = find(shared::scheduler_lane(notice.lane.database));
+    if (scheduler == nullptr) {
+        list_again_at = 0;
+        return;
+    }
+    if (scheduler->verdict == Outcome::disabled) {
+        return;
+    }
+    scheduler->verdict = Outcome::finished;
+    Lane& lane = enter(notice.lane);
+    TimestampTz& at = notice.expected ? lane.expected_at : lane.due_at;
+    at = std::min(at, notice.due_at);
+}
+
+}  // namespace
+
+void create() {
+    HASHCTL options{};
+    options.keysize = sizeof(LaneKey);
+    options.entrysize = sizeof(Lane);
+    table = hash_create("pg_recur lanes", 16, &options, HASH_ELEM | HASH_BLOBS);
+}
+
+Lane* find(const LaneKey& key) {
+    return static_cast<Lane*>(hash_search(table, &key, HASH_FIND, nullptr));
+}
+
+void read_news() {
+    bool catalog_changed = false;
+    bool overflowed = false;
+    shared::with_pool_locked([&](shared::Pool& pool) {
+        shared::Mailbox& mailbox = pool.mailbox;
+        std::for_each_n(mailbox.notices.begin(), std::exchange(mailbox.count, 0), read_notice);
+        catalog_changed = std::exchange(mailbox.catalog_changed, false);
+        overflowed = std::exchange(mailbox.overflowed, false);
+    });
+    if (catalog_changed || overflowed || pg::steady_now() >= list_again_at) {
+        list_databases();
+    }
+    for_each([&](Lane& lane) {
+        if (catalog_changed) {
+            lane.verdict_is_stale = true;
+            lane.not_before = 0;
+            lane.refusal = {};
+        }
+        if ((catalog_changed && lane.verdict == Outcome::disabled) || overflowed) {
+            lane.verdict = Outcome::finished;
+            lane.due_at = pg::kLongAgo;
+        }
+        if (overflowed && lane.workers > 0) {
+            shared::post(lane.key, shared::kRecheck);
+        }
+        const bool has_nothing = lane.workers == 0 && lane.due_at == pg::kNever &&
+                                 lane.expected_at == pg::kNever &&
+                                 lane.verdict != Outcome::disabled;
+        if (lane.key.kind == Kind::executor && has_nothing) {
+            forget(lane);
+        }
+    });
+}
+
+void reconsider_all() {
+    shared::report_catalog_change();
+    for_each([](const Lane& lane) {
+        if (lane.key.kind == Kind::scheduler && lane.verdict == Outcome::finished) {
+            shared::post(lane.key, shared::kRecheck);
+        }
+    });
+}
+
+void absorb_exit(const shared::Slot& slot) {
+    Lane* lane = find(slot.lane);
+    if (lane == nullptr) {
+        return;
+    }
+    lane->left_at = pg::steady_now();
+    lane->failures = slot.outcome == Outcome::failed ? lane->failures + 1 : 0;
+    lane->due_at = pg::kLongAgo;
+    switch (slot.outcome) {
+        case Outcome::finished:
+            lane->due_at = slot.due_at;
+            break;
+        case Outcome::failed:
+            lane->not_before =
+                pg::steady_now() + (kFirstBackOff << std::min(lane->failures - 1, kMostDoublings));
+            list_again_at = 0;
+            break;
+        case Outcome::refused:
+            lane->refusal = lane->verdict_is_stale ? shared::Refusal{} : slot.refusal;
+            break;
+        case Outcome::disabled:
+            lane->verdict = lane->verdict_is_stale ? Outcome::finished : Outcome::disabled;
+            break;
+        case Outcome::absent:
+            // The extension may have been created since the worker looked.
+            lane->due_at = slot.news.due_at();
+            if (lane->due_at == pg::kNever && slot.lane.kind == Kind::scheduler) {
+                lane->verdict = Outcome::absent;
+            }
+            break;
+    }
+}
+
+List* all() {
+    List* list = NIL;
+    for_each([&](Lane& lane) { list = lappend(list, &lane); });
+    return list;
+}
+
+}  // namespace recur::worker::lanes

@@ -1,0 +1,8 @@
+// The one static worker. It connects to no database, and starts the workers that do.
+#pragma once
+
+namespace recur::worker {
+
+void register_launcher();
+
+}  // namespace recur::worker

@@ -1,0 +1,83 @@
+// The life of a scheduler or executor process: connecting, its own transactions, resting, leaving.
+#pragma once
+
+#include "shared/seat.h"
+#include "store/claim.h"
+
+namespace recur::worker {
+
+// Nothing sleeps longer, which covers clock steps and changes that come with no wake-up.
+constexpr int64 kLongestSleep = 60 * pg::kSecond;
+
+// How far ahead of its work a worker is started, when there is room.
+constexpr int64 kHeadStart = pg::kSecond;
+
+// How often workers look whether a restore has ended.
+constexpr int64 kHeldPause = pg::kSecond;
+
+// Takes the slot that the launcher gave, and connects. InvalidOid is the bootstrap superuser.
+void join_lane(Datum slot);
+void connect_as(Oid role);
+
+// Reloads the configuration if asked to, and keeps up with cache invalidations. True if it
+// reloaded.
+bool absorb_signals();
+
+[[noreturn]] void leave(shared::Outcome outcome);
+
+// Leaves if the workers are disabled here, or this one is retired or too old.
+void leave_if_unwanted();
+
+// The same question in the middle of a transaction, where the answer can only be noted.
+bool may_take_more();
+
+// Gives way, if this worker has had its turn and another lane is waiting.
+bool yields();
+
+// Sleeps until the lane has work or `limit` has passed, and leaves if it has long been idle.
+void rest(int64 limit);
+void note_activity();
+
+// True if the server is stopping, as opposed to someone ending this process.
+bool server_is_stopping();
+
+// The FATAL error that is ending this process, if any.
+const shared::Refusal& fatal_error();
+
+// Its text may be cut short, or hold a name in another database's encoding.
+const char* readable_message(const shared::Refusal& error);
+
+enum class Flush : bool { later, now };
+
+void begin_own_transaction(Flush flush);
+void commit_transaction();
+
+// A transaction of the worker's own, whatever defaults the role or the database sets.
+template <typename Action>
+bool in_own_transaction_if_installed(Flush flush, Action action) {
+    begin_own_transaction(flush);
+    const bool installed = store::with_store_if_installed(action);
+    commit_transaction();
+    return installed;
+}
+
+template <typename Action>
+void in_own_transaction(Flush flush, Action action) {
+    if (!in_own_transaction_if_installed(flush, action)) {
+        leave(shared::Outcome::absent);
+    }
+}
+
+// Runs `action`. If it raises, aborts the transaction and returns the error, copied into `memory`.
+ErrorData* catch_error(MemoryContext memory, void (*action)());
+
+// When to look again after a pass: soon, and ever less so, while it keeps meeting locked rows.
+class Revisit {
+public:
+    TimestampTz after(const store::Frontier& frontier);
+
+private:
+    int64 delay_ = 0;
+};
+
+}  // namespace recur::worker

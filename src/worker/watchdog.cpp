@@ -1,0 +1,92 @@
+#include "worker/watchdog.h"
+
+#include "pg/clock.h"
+#include "shared/seat.h"
+
+namespace recur::worker::watchdog {
+namespace {
+
+// A timer cannot be set from a signal handler, so one ticks throughout the job.
+constexpr int kTickMilliseconds = 1000;
+constexpr int kTicksOfGrace = 2;
+
+volatile sig_atomic_t armed = 0;
+volatile sig_atomic_t stop_reason = 0;
+volatile sig_atomic_t ticks_since_stop = 0;
+TimeoutId deadline_timer;
+TimeoutId tick_timer;
+
+void stop(Stop why) {
+    if (armed != 0 && stop_reason == 0) {
+        stop_reason = static_cast<sig_atomic_t>(why);
+        // To the whole process group, as statement_timeout does, for the sake of COPY PROGRAM.
+        kill(-MyProcPid, SIGINT);
+    }
+}
+
+void on_deadline() { stop(Stop::timeout); }
+
+void on_tick() {
+    if (armed != 0 && stop_reason != 0) {
+        ticks_since_stop = ticks_since_stop + 1;
+        if (ticks_since_stop >= kTicksOfGrace) {
+            kill(-MyProcPid, SIGTERM);
+        }
+    }
+}
+
+void on_stop_request(int /*signal*/) {
+    const int saved_errno = errno;
+    if (shared::seat::must_stop_job()) {
+        stop(Stop::cancel);
+    }
+    errno = saved_errno;
+}
+
+void on_query_cancel(int signal) {
+    if (armed != 0) {
+        StatementCancelHandler(signal);
+    }
+}
+
+}  // namespace
+
+void install_signal_handlers() {
+    pqsignal(SIGINT, on_query_cancel);
+    pqsignal(SIGUSR2, on_stop_request);
+}
+
+void register_timers() {
+    deadline_timer = RegisterTimeout(USER_TIMEOUT, on_deadline);
+    tick_timer = RegisterTimeout(USER_TIMEOUT, on_tick);
+}
+
+void arm(int64 timeout) {
+    stop_reason = 0;
+    ticks_since_stop = 0;
+    armed = 1;
+    const TimestampTz now = GetCurrentTimestamp();
+    enable_timeout_every(tick_timer, TimestampTzPlusMilliseconds(now, kTickMilliseconds),
+                         kTickMilliseconds);
+    if (timeout > 0) {
+        enable_timeout_at(deadline_timer, pg::add(now, timeout));
+    }
+    on_stop_request(SIGUSR2);
+}
+
+void disarm() {
+    armed = 0;
+    disable_all_timeouts(false);
+    QueryCancelPending = 0;
+}
+
+Stop reason() { return static_cast<Stop>(stop_reason); }
+
+void raise_if_stopped() {
+    CHECK_FOR_INTERRUPTS();
+    if (stop_reason != 0) {
+        ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("job was stopped"));
+    }
+}
+
+}  // namespace recur::worker::watchdog
