@@ -1,0 +1,32 @@
+"""The measures by name, in the order of the table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from harness import Bench
+from measures import growth, idle, latency, memory, planner, scheduling, throughput
+from results import Row
+
+
+@dataclass(frozen=True)
+class Measure:
+    run: Callable[[Bench], list[Row]]
+    # What scripts/bench must install for it.
+    needs: tuple[str, ...] = ()
+    peers_need: tuple[str, ...] = ()
+
+
+MEASURES = {
+    "drain": Measure(throughput.drain, peers_need=("node",)),
+    "burst": Measure(scheduling.burst, peers_need=("pg_cron",)),
+    "step": Measure(scheduling.step),
+    "lateness": Measure(latency.lateness, peers_need=("pg_cron",)),
+    "pickup": Measure(latency.pickup, peers_need=("node",)),
+    "snapshot": Measure(throughput.snapshot),
+    "idle": Measure(idle.cpu, peers_need=("pg_cron",)),
+    "footprint": Measure(idle.footprint, peers_need=("pg_cron",)),
+    "growth": Measure(growth.growth),
+    "planner": Measure(planner.planner),
+    "outside": Measure(throughput.outside, needs=("node",)),
+    "memory": Measure(memory.memory),
+}

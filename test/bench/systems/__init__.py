@@ -1,0 +1,1 @@
+"""How each system is installed, given work, and checked."""
