@@ -58,7 +58,10 @@ public:
     void end();
 
 private:
+    bool fetch_version();
+
     Table table_;
+    MemoryContext memory_ = CurrentMemoryContext;
     ScanDirection direction_;
     Snapshot snapshot_;
     IndexScanDesc scan_;

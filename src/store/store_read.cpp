@@ -48,10 +48,18 @@ Scan::Scan(Table table, Relation heap, Relation index, Keys keys, ScanDirection 
       scan_(begin_scan(heap, index, IsolationIsSerializable() ? SnapshotAny : snapshot_, keys)),
       slot_(table_slot_create(heap, nullptr)) {}
 
+// An index scan allocates as it goes, and that must outlive the row.
+bool Scan::fetch_version() {
+    MemoryContext caller = MemoryContextSwitchTo(memory_);
+    const bool found = index_getnext_slot(scan_, direction_, slot_);
+    MemoryContextSwitchTo(caller);
+    return found;
+}
+
 std::optional<Row> Scan::next() {
     for (;;) {
         CHECK_FOR_INTERRUPTS();
-        if (!index_getnext_slot(scan_, direction_, slot_)) {
+        if (!fetch_version()) {
             return std::nullopt;
         }
         if (scan_->xs_snapshot == snapshot_ ||
