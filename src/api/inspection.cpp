@@ -1,0 +1,77 @@
+// The few facts that recur.status, recur.health() and their kin cannot get in SQL.
+#include "api/arguments.h"
+#include "pg/clock.h"
+#include "pg/timetable.h"
+#include "shared/pool.h"
+#include "store/schedule.h"
+
+namespace recur::api {
+namespace {
+
+constexpr int64 kShortageMemory = 60 * pg::kSecond;
+
+bool is_short_of_slots(const shared::Pool& pool) {
+    // The launcher needs a slot too, and starts only when recovery has ended.
+    if (pool.launcher == nullptr) {
+        return !RecoveryInProgress();
+    }
+    const TimestampTz now = GetCurrentTimestamp();
+    return pool.ran_short_at > now - kShortageMemory && pool.ran_short_at <= now;
+}
+
+}  // namespace
+
+RECUR_SQL_FUNCTION(recur_short_of_slots) {
+    if (shared::pool == nullptr) {
+        PG_RETURN_NULL();
+    }
+    bool is_short = false;
+    shared::with_pool_locked([&](const shared::Pool& pool) { is_short = is_short_of_slots(pool); });
+    PG_RETURN_BOOL(is_short);
+}
+
+RECUR_SQL_FUNCTION(recur_can_plan) {
+    PG_RETURN_BOOL(
+        pg::find_timetable(pg::text_view(PG_GETARG_DATUM(0)), pg::text_view(PG_GETARG_DATUM(1)))
+            .has_value());
+}
+
+// Not AT TIME ZONE, which gives no abbreviation and takes "CET" for a fixed offset.
+RECUR_SQL_FUNCTION(recur_local_time) {
+    const TimestampTz instant = PG_GETARG_TIMESTAMPTZ(0);
+    pg_tz* zone = pg_tzset(TextDatumGetCString(PG_GETARG_DATUM(1)));
+    pg_tm local{};
+    fsec_t fraction = 0;
+    int offset = 0;
+    const char* abbreviation = nullptr;
+    if (zone == nullptr || TIMESTAMP_NOT_FINITE(instant) ||
+        timestamp2tm(instant, &offset, &local, &fraction, &abbreviation, zone) != 0 ||
+        abbreviation == nullptr) {
+        PG_RETURN_NULL();
+    }
+    const char* seconds = local.tm_sec != 0 ? psprintf(":%02d", local.tm_sec) : "";
+    return pg::text_datum(psprintf("%04d-%02d-%02d %02d:%02d%s %s", local.tm_year, local.tm_mon,
+                                   local.tm_mday, local.tm_hour, local.tm_min, seconds,
+                                   abbreviation));
+}
+
+RECUR_SQL_FUNCTION(recur_can_create) {
+    Arguments arguments(fcinfo);
+    const std::string_view name = checked_name(arguments.next("name"));
+
+    Interval no_delay{};
+    WorkArguments work{};
+    work.command = arguments.next("command");
+    work.handler = work.queue = work.timeout = {"", {0, true}};
+    work.payload = {"payload", {DirectFunctionCall1(jsonb_in, CStringGetDatum("{}")), false}};
+    work.max_attempts = {"max_attempts", {Int32GetDatum(1), false}};
+    work.retry_delay = {"retry_delay", {IntervalPGetDatum(&no_delay), false}};
+    store::Row unsaved(store::Table::schedules);
+    set_work(unsaved, store::schedules::work, work);
+
+    bool is_free = false;
+    store::with_store([&](store::Store& store) { is_free = !store::find_schedule(store, name); });
+    PG_RETURN_BOOL(is_free);
+}
+
+}  // namespace recur::api
