@@ -114,5 +114,5 @@ SELECT recur.unschedule('C');
 DELETE FROM recur.jobs WHERE owner = :'dropped';
 DELETE FROM recur.skips WHERE owner = :'dropped';
 DISCARD TEMP;
-DROP OWNED BY regress_alicia, regress_carol, regress_group;
+DROP OWNED BY regress_alice, regress_alicia, regress_carol, regress_group;
 DROP ROLE regress_alice, regress_alicia, regress_bob, regress_carol, regress_group;

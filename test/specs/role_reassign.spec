@@ -27,7 +27,16 @@ session alice
 setup { SET client_min_messages = error; SET ROLE regress_alice; BEGIN; }
 step pause { SELECT recur.pause('old'); }
 step trigger { SELECT recur.trigger_now('old') > 0 AS triggered; }
-step retry { SELECT recur.retry(id) FROM recur.jobs; }
+step retry
+{
+    DO $$
+    BEGIN
+        PERFORM recur.retry(id) FROM recur.jobs;
+    EXCEPTION WHEN insufficient_privilege THEN
+        RAISE 'refused';
+    END
+    $$;
+}
 step add_schedule_with_job
 {
     DO $$

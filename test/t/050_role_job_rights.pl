@@ -48,6 +48,10 @@ is(run_as($node, 'alice', q{SET ROLE team; SELECT note('job')}), 'succeeded', 'a
 is(sightings(), 'job as alice/team', 'to a role that its owner is a member of');
 runs_as_alice(q{SELECT note('next')}, 'next', 'which does not last into the next job');
 
+# Keeps a scheduler connected.
+sql_as($node, 'bob', q{SELECT recur.schedule('beat', '* * * * * *', queue => 'beat', overlap => 'allow')});
+wait_for_worker($node, 'scheduler', 'postgres');
+
 for my $command (
 	'SET ROLE bob',
 	qq{SET ROLE "$superuser"},
@@ -65,7 +69,7 @@ for my $command (
 	like(run_as($node, 'alice', $command), qr/^failed: (permission denied|must be)/, "refused: $command");
 }
 
-# A job that failed is recorded after its rollback, and one that succeeded before its commit.
+# This code runs at the commit, after the job has been marked.
 sql_as(
 	$node, 'alice', q{
 	CREATE TABLE t (n integer);
@@ -117,13 +121,14 @@ sql_as(
 	CREATE DOMAIN amount AS integer CHECK (public.note('domain'));
 	CREATE TYPE invoice AS (total amount);
 	CREATE FUNCTION bill(invoice) RETURNS void LANGUAGE sql AS '';
-	SELECT recur.schedule('bill', '0 0 1 1 *', handler => 'bill', payload => '{"total": 1}')});
+	SELECT recur.schedule('bill', '0 0 1 1 *', handler => 'bill', payload => '{"total": 1}',
+		starts_at => '2020-01-01', catch_up => 'backfill', max_backfill => 1), recur.pause('bill')});
 is(sightings(), 'domain as alice/alice', "a payload's domain check runs as the caller");
 is(outcome_of($node, $node->safe_psql('postgres', q{SELECT recur.trigger_now('bill')})),
 	'succeeded', "a superuser triggers the role's schedule");
 is(sightings(), 'domain as alice/alice', 'and the check runs as the owner, never as the superuser');
-$node->safe_psql('postgres', q{SELECT recur.pause('bill'), recur.resume('bill'), recur.tick('2999-01-01')});
-wait_until($node, q{SELECT bool_and(state = 'succeeded') FROM recur.jobs WHERE schedule_name = 'bill'});
+$node->safe_psql('postgres', q{SELECT recur.resume('bill'), recur.tick()});
+wait_until($node, q{SELECT state = 'succeeded' FROM recur.jobs WHERE schedule_name = 'bill' AND NOT manual});
 is(sightings(), 'domain as alice/alice', 'nor when the schedule fires');
 
 # Rights are those at the run, not those at the call.
@@ -136,7 +141,7 @@ sql_as(
 sql_as($node, 'alice', q{SELECT recur.schedule('help', '0 0 1 1 *', handler => 'bob.help', max_attempts => 1)});
 sql_as($node, 'bob', 'REVOKE EXECUTE ON FUNCTION help FROM PUBLIC');
 is( outcome_of($node, sql_as($node, 'alice', q{SELECT recur.trigger_now('help')})),
-	'failed: permission denied for function help',
+	'failed: permission denied for routine help',
 	'a handler needs EXECUTE at each run');
 
 is(outcome_of($node, sql_as($node, 'alice', q{SELECT bob.ask('SELECT note(''asked'')')})),

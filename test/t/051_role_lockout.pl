@@ -101,7 +101,8 @@ is( outcome_of($node, $node->safe_psql('postgres', 'SELECT max(id) FROM recur.jo
 # These govern clients. A job is none.
 add_owner('limited');
 $node->safe_psql('postgres', q{ALTER ROLE limited CONNECTION LIMIT 0 VALID UNTIL '2000-01-01'});
-like(error_as($node, 'limited', 'SELECT'), qr/too many connections/, 'a connection limit keeps a client out');
+$node->connect_fails('dbname=postgres user=limited', 'a connection limit keeps a client out',
+	expected_stderr => qr/too many connections/);
 $node->restart;
 is(trigger('limited'), 'succeeded', 'but not a job, and neither does an expired password');
 

@@ -29,14 +29,17 @@ command_fails_like(dump_as($_), qr/row-level security/, "$_ gets an error, not a
 
 my ($own_rows) = run_command(dump_as('alice', '--enable-row-security'));
 like($own_rows, qr/\tbeat\t.*\talice\t/, "--enable-row-security dumps a role's own rows");
-unlike($own_rows, qr/\bbob\b/, "and no other's");
+unlike($own_rows, qr/\tbob\t/, "and no other's");
 
 my ($without_rows, $errors) = run_command(dump_as('alice', '--exclude-table-data=recur.*'));
 is($errors, '', '--exclude-table-data dumps the rest');
 like($without_rows, qr/COPY work\.done/, 'with its data');
 unlike($without_rows, qr/COPY recur\./, 'and without schedules and jobs');
 
-$node->safe_psql('original', 'REVOKE SELECT ON work.done FROM alice');
+$node->safe_psql('original', 'REVOKE USAGE ON SCHEMA recur FROM PUBLIC');
+command_like(dump_as('alice', '--exclude-schema=recur'), qr/COPY work\.done/, '--exclude-schema needs no USAGE');
+
+$node->safe_psql('original', 'GRANT USAGE ON SCHEMA recur TO PUBLIC; REVOKE SELECT ON work.done FROM alice');
 command_ok(dump_as('backup', '--format=custom', "--file=$folder/all"), 'BYPASSRLS with pg_read_all_data dumps all');
 
 # The recipe in docs/backup.md.

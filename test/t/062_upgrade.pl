@@ -22,6 +22,7 @@ fill_database($old, 'app');
 $old->safe_psql(
 	'app', q{
 	ALTER ROLE bob RENAME TO robert;
+	UPDATE work.done SET who = 'robert' WHERE who = 'bob';
 	CREATE ROLE gone LOGIN;
 	SET ROLE gone;
 	SELECT recur.enqueue('SELECT work.run()', max_attempts => 1, unique_key => 'orphan');
