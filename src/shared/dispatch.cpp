@@ -94,6 +94,16 @@ bool mailbox_is_filling() {
     return filling;
 }
 
+void ask_all_to_recheck(Pool& locked) {
+    for (Slot& slot : locked) {
+        if (slot.state != SlotState::free) {
+            slot.news.merge(kRecheck);
+            slot.due_at = pg::kLongAgo;
+            rouse(locked, slot.lane, slot.due_at);
+        }
+    }
+}
+
 void retire(Slot& slot) {
     slot.retire = true;
     if (slot.state == SlotState::idle) {

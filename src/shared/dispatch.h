@@ -17,6 +17,9 @@ bool mailbox_is_filling();
 // Sees to it that someone will look at the lane by `due_at`. The caller holds the pool's lock.
 void rouse(Pool& locked, const LaneKey& lane, TimestampTz due_at);
 
+// For when news may have been lost. The caller holds the pool's lock.
+void ask_all_to_recheck(Pool& locked);
+
 // Asks a worker to leave after its current job. The caller holds the pool's lock.
 void retire(Slot& slot);
 

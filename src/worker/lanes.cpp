@@ -105,6 +105,9 @@ void read_news() {
         std::for_each_n(mailbox.notices.begin(), std::exchange(mailbox.count, 0), read_notice);
         catalog_changed = std::exchange(mailbox.catalog_changed, false);
         overflowed = std::exchange(mailbox.overflowed, false);
+        if (overflowed) {
+            shared::ask_all_to_recheck(pool);
+        }
     });
     if (catalog_changed || overflowed || pg::steady_now() >= list_again_at) {
         list_databases();
@@ -118,9 +121,6 @@ void read_news() {
         if ((catalog_changed && lane.verdict == Outcome::disabled) || overflowed) {
             lane.verdict = Outcome::finished;
             lane.due_at = pg::kLongAgo;
-        }
-        if (overflowed && lane.workers > 0) {
-            shared::post(lane.key, shared::kRecheck);
         }
         const bool has_nothing = lane.workers == 0 && lane.due_at == pg::kNever &&
                                  lane.expected_at == pg::kNever &&
