@@ -94,6 +94,14 @@ std::optional<Lockout> find_lockout(Oid role) {
     return std::nullopt;
 }
 
+bool may_keep_current_role() {
+#if PG_VERSION_NUM >= 160000
+    return member_can_set_role(GetSessionUserId(), GetUserId());
+#else
+    return is_member_of_role(GetSessionUserId(), GetUserId());
+#endif
+}
+
 void require_login(Oid role) {
     if (const auto lockout = find_lockout(role)) {
         ereport(ERROR, errcode(lockout->sqlstate), errmsg("%s", lockout->message),

@@ -26,4 +26,7 @@ std::optional<Lockout> find_lockout(Oid role);
 // Raises the lockout, if there is one.
 void require_login(Oid role);
 
+// False once the session's user has lost the membership behind its default `role` setting.
+bool may_keep_current_role();
+
 }  // namespace recur::pg

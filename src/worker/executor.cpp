@@ -98,9 +98,12 @@ void mark_succeeded(Store& store, const char* result) {
 
 void run_and_mark() {
     CHECK_FOR_INTERRUPTS();
+    session::begin_transaction();
+    if (!pg::may_keep_current_role()) {
+        leave(shared::Outcome::finished);
+    }
     running.has_begun = true;
     watchdog::arm(running.timeout);
-    session::begin_transaction();
     // PostgreSQL checks this only at connect.
     pg::require_login(seat::lane().owner);
 
