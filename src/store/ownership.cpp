@@ -9,25 +9,51 @@
 namespace recur::store {
 namespace {
 
-// `change` must leave the row deleted or with another owner.
+// Calls `change` with each of the role's rows, locked. False if one could not be locked, which
+// happens when changing one row has rewritten another.
 template <typename Change>
-void for_each_owned(Store& store, const Index& all_rows, Column<Datum> owner, Oid role,
+bool for_each_owned(Store& store, const Index& all_rows, Column<Datum> owner, Oid role,
                     Change change) {
-    // Changing one row may rewrite another, which that pass then cannot lock.
-    for (bool missed = true; missed;) {
-        missed = false;
-        store.for_each(all_rows, {}, [&](Row& row) {
-            const auto is_owned = [&] { return pg::role_oid(row.get(owner)) == role; };
-            if (!is_owned()) {
-                return Next::go_on;
-            }
-            if (store.lock(row, Wait::yes) != Lock::taken) {
-                missed = true;
-            } else if (is_owned()) {
-                change(row);
-            }
+    bool complete = true;
+    store.for_each(all_rows, {}, [&](Row& row) {
+        const auto is_owned = [&] { return pg::role_oid(row.get(owner)) == role; };
+        if (!is_owned()) {
             return Next::go_on;
-        });
+        }
+        if (store.lock(row, Wait::yes) != Lock::taken) {
+            complete = false;
+        } else if (is_owned()) {
+            change(row);
+        }
+        return Next::go_on;
+    });
+    return complete;
+}
+
+bool has_schedule_of(Store& store, const Row& job, Oid role) {
+    const auto id = job.find(jobs::schedule_id);
+    const auto schedule = id ? find_schedule(store, *id) : std::nullopt;
+    return schedule && pg::role_oid(schedule->get(schedules::owner)) == role;
+}
+
+// Schedules go first: once they are locked, they get no new jobs or skips. The role may commit
+// another schedule while this waits for a lock, and then it all starts again.
+template <typename OnSchedule, typename OnJob, typename OnSkip>
+void change_all_owned(Store& store, Oid role, OnSchedule on_schedule, OnJob on_job,
+                      OnSkip on_skip) {
+    for (bool complete = false; !complete;) {
+        bool schedule_missed = false;
+        const auto after_its_schedule = [&](Row& job) {
+            if (has_schedule_of(store, job, role)) {
+                schedule_missed = true;
+            } else {
+                on_job(job);
+            }
+        };
+        complete = for_each_owned(store, schedules::by_id, schedules::owner, role, on_schedule) &&
+                   for_each_owned(store, jobs::by_id, jobs::owner, role, after_its_schedule) &&
+                   !schedule_missed &&
+                   for_each_owned(store, skips::history, skips::owner, role, on_skip);
     }
 }
 
@@ -40,30 +66,28 @@ void interrupt_if_running(const Row& job) {
 
 }  // namespace
 
-// Schedules go first here and below: once they are locked, they get no new jobs or skips.
 void drop_owned(Store& store, Oid role) {
     const auto drop = [&](const Row& row) { erase(store, row); };
-    for_each_owned(store, schedules::by_id, schedules::owner, role, drop);
-    for_each_owned(store, jobs::by_id, jobs::owner, role, [&](const Row& job) {
+    const auto drop_job = [&](const Row& job) {
         interrupt_if_running(job);
         drop(job);
-    });
-    for_each_owned(store, skips::history, skips::owner, role, drop);
+    };
+    change_all_owned(store, role, drop, drop_job, drop);
 }
 
 Reassigned reassign_owned(Store& store, Oid from, Oid to) {
     Reassigned moved{};
     const Datum heir = pg::role_datum(to);
-    for_each_owned(store, schedules::by_id, schedules::owner, from, [&](Row& schedule) {
+    const auto move_schedule = [&](Row& schedule) {
         schedule.set(schedules::owner, heir);
         schedule.set(schedules::paused, true);
         schedule.set(schedules::waiting, false);
         save_schedule(store, schedule);
         moved.schedules++;
-    });
-    for_each_owned(store, jobs::by_id, jobs::owner, from, [&](Row& job) {
+    };
+    const auto move_job = [&](Row& job) {
         job.set(jobs::owner, heir);
-        if (!is_finished(job) && (!job.has(jobs::schedule_id) || job.get(jobs::urgent))) {
+        if (!is_finished(job) && (job.get(jobs::urgent) || !has_schedule_of(store, job, to))) {
             interrupt_if_running(job);
             end_job_quietly(store, job, state::cancelled);
             moved.cancelled_jobs++;
@@ -71,11 +95,12 @@ Reassigned reassign_owned(Store& store, Oid from, Oid to) {
         }
         job.set(jobs::held, is(job, state::pending));
         save_job(store, job);
-    });
-    for_each_owned(store, skips::history, skips::owner, from, [&](Row& skip) {
+    };
+    const auto move_skip = [&](Row& skip) {
         skip.set(skips::owner, heir);
         store.update(skip);
-    });
+    };
+    change_all_owned(store, from, move_schedule, move_job, move_skip);
     return moved;
 }
 

@@ -58,6 +58,8 @@ Row job_for(const Row& schedule, TimestampTz occurrence) {
 }
 
 void adopt_definition(Row& job, const Row& schedule) {
+    // Together, so that one role's command never runs with another's rights.
+    job.copy(jobs::owner, schedule, schedules::owner);
     job.copy(jobs::command, schedule, schedules::command);
     job.copy(jobs::handler, schedule, schedules::handler);
     job.copy(jobs::queue, schedule, schedules::queue);
