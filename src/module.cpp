@@ -25,6 +25,9 @@ void process_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
         tag == T_TransactionStmt &&
         castNode(TransactionStmt, statement)->kind == TRANS_STMT_COMMIT_PREPARED;
 
+    if (tag == T_LockStmt) {
+        api::refuse_table_locks(castNode(LockStmt, statement));
+    }
     worker::stand_aside_for(statement);
     next_utility_hook(plan, sql, read_only_tree, context, parameters, environment, destination,
                       completion);
@@ -33,7 +36,7 @@ void process_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
     } else if (tag == T_ReassignOwnedStmt) {
         api::after_reassign_owned(castNode(ReassignOwnedStmt, statement));
     } else if (tag == T_LockStmt) {
-        api::refuse_table_locks();
+        api::refuse_held_table_locks();
     } else if (commits_prepared) {
         worker::after_commit_prepared();
     }

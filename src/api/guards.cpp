@@ -39,25 +39,40 @@ void refuse_any_table(Test test) {
     }
 }
 
+// The first test is cheap, because every SELECT FOR UPDATE in the server comes through here.
+void refuse_if_ours(Oid relation) {
+    if (get_rel_namespace(relation) == get_namespace_oid("recur", true)) {
+        refuse_any_table([&](Oid table) { return table == relation; });
+    }
+}
+
 }  // namespace
 
-void refuse_table_locks() {
+void refuse_table_locks(const LockStmt* statement) {
+    if (statement->mode <= RowExclusiveLock || superuser()) {
+        return;
+    }
+    ListCell* cell = nullptr;
+    foreach (cell, statement->relations) {
+        refuse_if_ours(RangeVarGetRelid(lfirst_node(RangeVar, cell), NoLock, true));
+    }
+}
+
+void refuse_held_table_locks() {
     if (!superuser()) {
         refuse_any_table(is_locked_against_writers);
     }
 }
 
 void refuse_row_locks(const PlannedStmt* plan) {
-    // For any other role, row-level security lets no row be locked.
-    if (plan->rowMarks == NIL || !has_bypassrls_privilege(GetUserId()) || superuser()) {
+    if (plan->rowMarks == NIL || superuser()) {
         return;
     }
     ListCell* cell = nullptr;
     foreach (cell, plan->rowMarks) {
         const auto* mark = lfirst_node(PlanRowMark, cell);
         if (RowMarkRequiresRowShareLock(mark->markType)) {
-            refuse_any_table(
-                [&](Oid table) { return table == rt_fetch(mark->rti, plan->rtable)->relid; });
+            refuse_if_ours(rt_fetch(mark->rti, plan->rtable)->relid);
         }
     }
 }

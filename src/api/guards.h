@@ -7,8 +7,11 @@
 
 namespace recur::api {
 
+// Before LOCK TABLE, since even a waiting request makes the workers queue behind it.
+void refuse_table_locks(const LockStmt* statement);
+
 // After LOCK TABLE, which may have reached the tables through a view.
-void refuse_table_locks();
+void refuse_held_table_locks();
 
 // Before a query starts.
 void refuse_row_locks(const PlannedStmt* plan);

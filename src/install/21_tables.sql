@@ -122,6 +122,10 @@ CREATE TABLE recur.requests (
 
 CREATE INDEX requests_cancel ON recur.requests (job_id) WHERE job_id IS NOT NULL;
 
+-- At its end a sequence would raise. The store moves one that has wrapped past the ids in use.
+ALTER SEQUENCE recur.schedules_id_seq CYCLE;
+ALTER SEQUENCE recur.jobs_id_seq CYCLE;
+
 SELECT pg_catalog.pg_extension_config_dump('recur.schedules', '');
 SELECT pg_catalog.pg_extension_config_dump('recur.schedules_id_seq', '');
 SELECT pg_catalog.pg_extension_config_dump('recur.jobs', '');

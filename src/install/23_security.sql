@@ -4,6 +4,7 @@ GRANT SELECT ON SEQUENCE recur.schedules_id_seq, recur.jobs_id_seq TO PUBLIC;
 
 CREATE FUNCTION recur.guard_direct_write() RETURNS trigger
     AS 'MODULE_PATHNAME', 'recur_guard_direct_write' LANGUAGE c;
+REVOKE ALL ON FUNCTION recur.guard_direct_write FROM PUBLIC;
 COMMENT ON FUNCTION recur.guard_direct_write IS
     'Internal: refuses a direct write by all but superusers, and holds the workers during a restore.';
 

@@ -93,9 +93,6 @@ public:
         MemoryContextDelete(memory);
     }
 
-    // The greatest value in the first column of an index, whether or not its row is visible.
-    int64 highest_key(const Index& index);
-
     // Replaces `row` with its latest version, so check it again. A row that this transaction has
     // changed since it was read counts as gone.
     Lock lock(Row& row, Wait wait);
@@ -124,13 +121,17 @@ private:
         Relation* indexes;  // opened as needed
         TupleTableSlot* read_slot;
         TupleTableSlot* write_slot;
-        Oid sequence;  // valid once it is known to be ahead of the table
+        Oid sequence;
+        int64 last_id;
     };
 
     OpenTable& open_table(Table table);
     Relation index_relation(OpenTable& table, int position);
     int index_position(const Index& index);
     Scan scan(const Index& index, Keys keys, ScanDirection direction);
+    // The greatest value in the first column of an index, whether or not its row is visible.
+    int64 highest_key(const Index& index);
+    int64 highest_id(Table table);
     bool wait_for_writer(const Index& index, Keys keys);
     TupleTableSlot* checked_slot(OpenTable& table, const Row& row);
     enum class Write { insert, update, summary_update };
