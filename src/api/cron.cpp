@@ -1,6 +1,7 @@
 // The planner's SQL functions. They read no table.
 #include "pg/text.h"
 #include "pg/timetable.h"
+#include "planner/describe.h"
 
 namespace recur::api {
 namespace {
@@ -87,6 +88,10 @@ TupleDesc result_row_type(FunctionCallInfo fcinfo) {
 
 RECUR_SQL_FUNCTION(recur_cron_canonical) {
     return pg::text_datum(pg::canonical_cron(text_argument(fcinfo, 0)));
+}
+
+RECUR_SQL_FUNCTION(recur_cron_describe) {
+    return pg::text_datum(planner::describe(pg::checked_cron(text_argument(fcinfo, 0))).view());
 }
 
 RECUR_SQL_FUNCTION(recur_cron_next) {

@@ -6,6 +6,10 @@ CREATE FUNCTION recur.cron_canonical(cron text) RETURNS text
 COMMENT ON FUNCTION recur.cron_canonical IS
     'Checks cron text and returns it with six fields and single spaces.';
 
+CREATE FUNCTION recur.cron_describe(cron text) RETURNS text
+    AS 'MODULE_PATHNAME', 'recur_cron_describe' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION recur.cron_describe IS 'Says in short, plain English when cron text fires.';
+
 CREATE FUNCTION recur.cron_next(cron text, after timestamptz = now(), time_zone text = 'UTC')
     RETURNS timestamptz
     AS 'MODULE_PATHNAME', 'recur_cron_next' LANGUAGE c IMMUTABLE PARALLEL SAFE;

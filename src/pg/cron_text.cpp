@@ -2,6 +2,7 @@
 
 #include "pg/excerpt.h"
 #include "pg/text.h"
+#include "planner/describe.h"
 #include "planner/explain.h"
 
 namespace recur::pg {
@@ -11,7 +12,8 @@ planner::Cron checked_cron(std::string_view cron) {
     if (!parsed.ok()) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("invalid cron expression \"%s\"", excerpt(cron)),
-                errdetail("%s", planner::explain(parsed).c_str()));
+                errdetail("%s", planner::explain(parsed).c_str()),
+                errhint("%s", planner::advise(cron, parsed).c_str()));
     }
     return parsed.cron;
 }
@@ -23,14 +25,20 @@ const char* canonical_cron(std::string_view cron) {
 
 void warn_about_wide_steps(std::string_view cron) {
     planner::WideSteps steps = {};
-    planner::parse(cron, &steps);
-    for (int field = 0; field < planner::kFieldCount; field++) {
+    const planner::Parsed parsed = planner::parse(cron, &steps);
+    for (int field = 0; parsed.ok() && field < planner::kFieldCount; field++) {
         const planner::WideStep& wide = steps[field];
-        if (!wide.part.empty()) {
-            ereport(WARNING, errcode(ERRCODE_WARNING),
-                    errmsg("step in \"%s\" is wider than the %s field, so it matches only %d",
-                           excerpt(wide.part), c_string(planner::kFields[field].name), wide.value));
+        if (wide.part.empty()) {
+            continue;
         }
+        const bool could_be_period = field <= planner::kHour && wide.step <= planner::kMaxNumber;
+        ereport(WARNING,
+                errmsg("step in \"%s\" is wider than the %s field, so it matches only %d",
+                       excerpt(wide.part), c_string(planner::kFields[field].name), wide.value),
+                errdetail("The expression means \"%s\".", planner::describe(parsed.cron).c_str()),
+                could_be_period ? errhint("For a fixed period, write \"extended every %d %s\".",
+                                          wide.step, c_string(planner::kUnits[field].plural))
+                                : 0);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "pg/zone_hint.h"
 
+#include <unicode/ucal.h>
+
 #include "pg/zone_names.h"
 #include "planner/grammar.h"
 
@@ -84,15 +86,19 @@ public:
     explicit NearMatch(std::string_view name) : wanted_(folded(name)) {}
 
     void consider(std::string_view id) {
+        // "Etc/GMT+1" is no better than a guess for "Etc/GMT+13".
+        if (std::any_of(id.begin(), id.end(), planner::is_digit)) {
+            return;
+        }
         const ZoneName candidate = folded(id);
         const std::string_view whole = wanted_.data();
         const std::string_view city = last_component(whole);
         // The right city under no region, or the wrong one, is as good as one slip.
         const int slips = std::min(slips_between(whole, candidate.data()),
                                    slips_between(city, last_component(candidate.data())) + 1);
-        // Ties must not depend on the order of a directory.
+        // Ties must not depend on the order of the list.
         const std::tuple rank(slips, distance(whole, candidate.data()), id);
-        if (slips < kTooFar && rank < std::tuple(slips_, distance_, best())) {
+        if (slips < kTooFar && rank < std::tuple(slips_, distance_, best()) && load_zone(id)) {
             std::tie(slips_, distance_, std::ignore) = rank;
             best_ = {};
             std::copy_n(id.begin(), std::min(id.size(), kLongestZoneName), best_.begin());
@@ -115,15 +121,14 @@ private:
     int distance_ = 0;
 };
 
+// ICU's list of names takes a millisecond to read. PostgreSQL's takes a hundred or more.
 void consider_iana_ids(NearMatch& match) {
-    pg_tzenum* zones = pg_tzenumerate_start();
-    while (pg_tz* zone = pg_tzenumerate_next(zones)) {
-        CHECK_FOR_INTERRUPTS();
-        if (const char* id = pg_get_timezone_name(zone); has_iana_form(id)) {
-            match.consider(id);
-        }
+    UErrorCode status = U_ZERO_ERROR;
+    UEnumeration* ids = ucal_openTimeZones(&status);
+    while (const char* id = uenum_next(ids, nullptr, &status)) {
+        match.consider(id);
     }
-    pg_tzenumerate_end(zones);
+    uenum_close(ids);
 }
 
 // Accents and pasted no-break spaces each count as one slip.
@@ -139,7 +144,7 @@ ZoneName ascii_only(std::string_view name) {
 }  // namespace
 
 const char* zone_hint(std::string_view name) {
-    if (name.empty() || name.size() > kLongestZoneName) {
+    if (name.empty() || name.size() > kLongestZoneName || starts_with(name, "Etc/GMT")) {
         return kGeneralHint;
     }
     if (const char* hint = offset_hint(name)) {

@@ -5,7 +5,7 @@
 
 namespace recur::pg {
 
-// Slow: it may read every zone that the server has.
+// Names the near match of a typo, or the zone meant by an offset or an abbreviation.
 const char* zone_hint(std::string_view name);
 
 }  // namespace recur::pg

@@ -99,8 +99,7 @@ pg_tz* load_windows_zone(std::string_view name) {
     return zone ? zone : pg_tzset(iana.data());
 }
 
-}  // namespace
-
+// pg_tzset alone would also take "UTC+3", "Europe/Paris1" and "right/UTC", and keep 24 kB for each.
 bool has_iana_form(std::string_view name) {
     // Files beside the zones that are not zones.
     if (starts_with(name, "posix") || starts_with(name, "right/") || same_word(name, "localtime") ||
@@ -113,6 +112,8 @@ bool has_iana_form(std::string_view name) {
     });
     return plain ? !name.empty() : is_numbered_id(name);
 }
+
+}  // namespace
 
 pg_tz* load_zone(std::string_view name) {
     if (name.size() > kLongestZoneName ||

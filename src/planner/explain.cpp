@@ -1,5 +1,7 @@
 #include "planner/explain.h"
 
+#include "planner/rewrite.h"
+
 namespace recur::planner {
 namespace {
 
@@ -39,6 +41,56 @@ void say_fault_of_part(Text& out, const Parsed& parsed) {
     }
 }
 
+void say_rewrite(Text& out, std::string_view text, const Rewrite& rewritten) {
+    out << (rewritten.wraps ? "For a range that wraps around, write \"" : "Write \"")
+        << rewritten.cron.view() << '"';
+    if (!rewritten.zone.empty()) {
+        out << " and pass time_zone => '" << rewritten.zone.view() << '\'';
+    }
+    out << '.';
+    if (rewritten.may_be_quartz) {
+        out << " Here weekday 1 is Monday; in Quartz it is Sunday.";
+    }
+    // The hint may look just like the input.
+    if (!std::all_of(text.begin(), text.end(), is_ascii)) {
+        out << " The text holds a character that is not ASCII, such as a no-break space.";
+    }
+}
+
+std::string_view general_advice(const Parsed& parsed) {
+    const Refusal& refusal = parsed.refusal;
+    switch (refusal.problem) {
+        case Problem::too_long:
+            return "Use ranges and steps in place of long lists.";
+        case Problem::strict_macro:
+        case Problem::unknown_macro:
+            return same_word(refusal.part, "@reboot")
+                       ? "A schedule fires at set times only. To run a job once, use recur.enqueue."
+                       : "After \"extended\", the macros are @yearly, @annually, @monthly, "
+                         "@weekly, "
+                         "@daily, @midnight and @hourly.";
+        case Problem::bad_period:
+            return "A period looks like \"extended every 90 minutes\".";
+        case Problem::zero_step:
+            return "Use a step of 1 or more.";
+        case Problem::bad_day_offset:
+        case Problem::bad_week_number:
+            return "After \"extended\", L-1 is the day before the month's last, and 1#2 is its "
+                   "second Monday.";
+        case Problem::empty_part:
+        case Problem::malformed:
+            return "A field is a comma list of *, n, a-b, */s, a-b/s or n/s.";
+        default:
+            return refusal.field_count == kFieldCount + 1
+                       ? "There is no year field. To begin at some date, give the schedule a "
+                         "starts_at."
+                   : refusal.field_count == kFieldCount
+                       ? "Six fields are second, minute, hour, day of month, month and day of week."
+                       : "The five fields are minute, hour, day of month, month and day of week. A "
+                         "sixth, for seconds, goes first.";
+    }
+}
+
 }  // namespace
 
 Text explain(const Parsed& parsed) {
@@ -67,6 +119,16 @@ Text explain(const Parsed& parsed) {
             say_fault_of_part(out, parsed);
             return out << " \"" << refusal.part << "\".";
     }
+}
+
+Text advise(std::string_view text, const Parsed& parsed) {
+    Text out;
+    if (const auto rewritten = rewrite(text)) {
+        say_rewrite(out, text, *rewritten);
+    } else {
+        out << general_advice(parsed);
+    }
+    return out;
 }
 
 }  // namespace recur::planner

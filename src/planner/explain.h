@@ -1,4 +1,4 @@
-// Why cron text was refused, as a sentence.
+// Why cron text was refused, and the way out, as sentences.
 #pragma once
 
 #include "planner/parse.h"
@@ -7,5 +7,8 @@ namespace recur::planner {
 
 // The day-of-week field takes numbers from 0 to 7, not "MON-FRI".
 Text explain(const Parsed& parsed);
+
+// Write "0 9 * * 1-5".
+Text advise(std::string_view text, const Parsed& parsed);
 
 }  // namespace recur::planner

@@ -24,7 +24,7 @@ struct FieldRange {
 };
 
 inline constexpr std::array<FieldRange, kFieldCount> kFields = {{
-    {"second", 0, 59, 60},
+    {"seconds", 0, 59, 60},
     {"minute", 0, 59, 60},
     {"hour", 0, 23, 24},
     {"day-of-month", 1, 31, 31},

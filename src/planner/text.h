@@ -96,7 +96,7 @@ public:
     const char* c_str() const { return bytes_.data(); }
 
 private:
-    std::array<char, 2048> bytes_;
+    std::array<char, 4096> bytes_;
     size_t size_ = 0;
 };
 

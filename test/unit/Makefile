@@ -1,0 +1,49 @@
+# The planner's tests. They need no server.
+#
+#     make check     the unit tests, under ASan and UBSan; prints TAP
+#     make bench     prints name<TAB>nanoseconds
+#     make fuzz      libFuzzer on the parser, for FUZZ_SECONDS; needs clang
+
+SRC = ../../src
+OUT = build
+FUZZ_SECONDS = 600
+
+PLANNER = $(wildcard $(SRC)/planner/*.cpp)
+HEADERS = $(wildcard $(SRC)/planner/*.h *.h)
+OBJECTS = $(patsubst %.cpp,$(OUT)/%.o,$(notdir $(PLANNER)) $(wildcard *.cpp))
+
+FLAGS = -std=c++17 -Wall -Wextra -Werror -I$(SRC) -I.
+SANITIZE = -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+
+vpath %.cpp $(SRC)/planner
+
+check: $(OUT)/unit
+	@$<
+
+bench: $(OUT)/bench
+	@$<
+
+fuzz: $(OUT)/fuzz
+	mkdir -p $(OUT)/corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=1100 -timeout=5 -dict=../fuzz/cron.dict \
+		-artifact_prefix=$(OUT)/ $(OUT)/corpus
+
+$(OUT)/unit: $(OBJECTS)
+	$(CXX) $(SANITIZE) $^ -o $@
+
+$(OUT)/%.o: %.cpp $(HEADERS) | $(OUT)
+	$(CXX) $(FLAGS) $(SANITIZE) -c $< -o $@
+
+$(OUT)/bench: ../bench/planner_bench.cpp $(PLANNER) $(HEADERS) | $(OUT)
+	@$(CXX) $(FLAGS) -O2 -fPIC $(filter %.cpp,$^) -o $@
+
+$(OUT)/fuzz: ../fuzz/cron_fuzzer.cpp invariants.cpp $(PLANNER) $(HEADERS) | $(OUT)
+	clang++ $(FLAGS) $(SANITIZE) -O1 -fsanitize=fuzzer $(filter %.cpp,$^) -o $@
+
+$(OUT):
+	@mkdir -p $@
+
+clean:
+	rm -rf $(OUT)
+
+.PHONY: check bench fuzz clean

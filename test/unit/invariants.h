@@ -1,0 +1,15 @@
+// What must hold for any bytes given as cron text. The fuzzer and the unit tests share it.
+#pragma once
+
+#include <string_view>
+
+#include "planner/cron.h"
+
+namespace recur::planner {
+
+bool same_sets(const Cron& a, const Cron& b);
+
+// The first rule that `text` breaks, or null.
+const char* broken_invariant(std::string_view text);
+
+}  // namespace recur::planner
