@@ -164,7 +164,7 @@ const char* qualified_name(const Handler& handler) {
     return name;
 }
 
-void check_payload(const Handler& handler, Datum payload) {
+void check_payload_keys(const Handler& handler, Datum payload) {
     if (handler.argument_type == JSONBOID) {
         return;
     }
@@ -176,7 +176,13 @@ void check_payload(const Handler& handler, Datum payload) {
                         format_type_be(handler.argument_type)));
     }
     refuse_unknown_keys(&document->root, handler.argument_type);
-    populate(handler.argument_type, PointerGetDatum(document));
+}
+
+void check_payload(const Handler& handler, Datum payload) {
+    check_payload_keys(handler, payload);
+    if (handler.argument_type != JSONBOID) {
+        populate(handler.argument_type, payload);
+    }
 }
 
 const char* invocation(const Handler& handler) {

@@ -20,6 +20,9 @@ const char* qualified_name(const Handler& handler);
 // Raises unless the payload fits the handler's argument.
 void check_payload(const Handler& handler, Datum payload);
 
+// The part of that which calling the handler does not repeat.
+void check_payload_keys(const Handler& handler, Datum payload);
+
 // The statement that runs the handler, with the payload as $1.
 const char* invocation(const Handler& handler);
 

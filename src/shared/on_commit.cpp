@@ -95,6 +95,14 @@ News unsent_news(const LaneKey& lane) {
     return message != nullptr ? message->news : News{};
 }
 
+bool will_interrupt_job(int64 job_id) {
+    const Message* message = newest;
+    while (message != nullptr && message->job_id != job_id) {
+        message = message->older;
+    }
+    return message != nullptr;
+}
+
 void reconnect_workers(Oid database, Oid owner) {
     add(Purpose::reconnect, executor_lane(database, owner), {}, 0);
 }

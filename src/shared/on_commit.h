@@ -12,8 +12,9 @@ void wake_scheduler(const News& news);
 void wake_executor(Oid owner, Position job);
 void interrupt_job(int64 job_id);
 
-// What this transaction is going to tell the lane.
+// What this transaction is going to do.
 News unsent_news(const LaneKey& lane);
+bool will_interrupt_job(int64 job_id);
 
 // InvalidOid matches every database or owner.
 void reconnect_workers(Oid database, Oid owner);

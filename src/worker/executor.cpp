@@ -90,7 +90,9 @@ std::optional<Row> lock_attempt(Store& store, const Attempt& attempt, Wait wait)
 
 void mark_succeeded(Store& store, const char* result) {
     auto job = lock_attempt(store, running, Wait::yes);
-    if (!job || store::cancel_is_requested(store, running.job_id)) {
+    // A job's own cancel takes effect only at this commit, which is too late.
+    if (!job || (store::cancel_is_requested(store, running.job_id) &&
+                 !shared::on_commit::will_interrupt_job(running.job_id))) {
         ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("job was cancelled"));
     }
     store::succeed(store, *job, result);
@@ -112,6 +114,8 @@ void run_and_mark() {
         result = session::run(running.command, std::nullopt);
     } else {
         const pg::Handler handler = pg::resolve_handler(running.handler);
+        // The type may have changed since the payload was accepted.
+        pg::check_payload_keys(handler, running.payload);
         result = session::run(MemoryContextStrdup(MessageContext, pg::invocation(handler)),
                               running.payload);
     }
