@@ -18,6 +18,7 @@ import psycopg
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+FROM_TOKENS = " FROM unnest(%s::bigint[], %s::integer[]) AS token (id, attempt)"
 
 
 @dataclass
@@ -27,9 +28,13 @@ class Job:
     payload: Any
 
 
-def work(conn: Connection, job: Job) -> None:
-    """What this writes through conn happens exactly once; anything else, at least once."""
-    conn.execute("INSERT INTO receipts (order_id) VALUES (%s)", [job.payload["order_id"]])
+def work(cursor: psycopg.Cursor[Any], job: Job) -> None:
+    """What this writes through the cursor happens exactly once; anything else, at least once."""
+    cursor.execute("INSERT INTO receipts (order_id) VALUES (%s)", [job.payload["order_id"]])
+
+
+def tokens(jobs: list[Job]) -> list[list[int]]:
+    return [[job.id for job in jobs], [job.attempt for job in jobs]]
 
 
 def connect(dsn: str) -> Connection:
@@ -37,15 +42,22 @@ def connect(dsn: str) -> Connection:
     return psycopg.connect(dsn, autocommit=True, prepare_threshold=None, connect_timeout=10)
 
 
-def run_job(conn: Connection, job: Job) -> None:
+def run_jobs(conn: Connection, jobs: list[Job]) -> None:
+    """Runs the jobs in one transaction, or each in its own if that fails."""
     try:
-        with conn.transaction():
-            work(conn, job)
-            # Raises if the lease is lost, which rolls the work back.
-            conn.execute("SELECT recur.complete(%s, %s)", [job.id, job.attempt])
+        with conn.transaction(), conn.cursor() as cursor:
+            for job in jobs:
+                work(cursor, job)
+            # Raises if a lease is lost, which rolls the work back.
+            cursor.execute("SELECT recur.complete(id, attempt)" + FROM_TOKENS, tokens(jobs))
     except Exception as error:
-        logging.warning("job %d, attempt %d: %r", job.id, job.attempt, error)
-        conn.execute("SELECT recur.fail(%s, %s, %s)", [job.id, job.attempt, repr(error)])
+        if len(jobs) > 1:
+            for job in jobs:
+                run_jobs(conn, [job])
+        else:
+            [job] = jobs
+            logging.warning("job %d, attempt %d: %r", job.id, job.attempt, error)
+            conn.execute("SELECT recur.fail(%s, %s, %s)", [job.id, job.attempt, repr(error)])
 
 
 class Worker:
@@ -63,7 +75,7 @@ class Worker:
         if self.options.listen:
             arguments = (self.options.listen_dsn or self.options.dsn, self.listen)
             threading.Thread(target=self.stay_connected, args=arguments, daemon=True).start()
-        self.stay_connected(self.options.dsn, self.run_jobs)
+        self.stay_connected(self.options.dsn, self.serve)
 
     def stay_connected(self, dsn: str, use: Callable[[Connection], None]) -> None:
         while not self.stop.is_set():
@@ -74,22 +86,22 @@ class Worker:
                 logging.warning("reconnecting: %s", error)
                 self.stop.wait(1)
 
-    def run_jobs(self, conn: Connection) -> None:
+    def serve(self, conn: Connection) -> None:
         while True:
             self.wake.clear()
             if self.stop.is_set():
                 return
             rows = conn.execute("SELECT id, attempt, payload FROM recur.claim(%s, %s, %s)",
                                 [self.options.queue, self.options.batch, self.lease]).fetchall()
+            if not rows:
+                self.wake.wait(self.options.poll)
+                continue
             self.claimed = [Job(*row) for row in rows]
             try:
-                for job in self.claimed:
-                    run_job(conn, job)
+                run_jobs(conn, self.claimed)
             finally:
                 # After a lost connection the leases run out, and the jobs are claimed anew.
                 self.claimed = []
-            if not rows:
-                self.wake.wait(self.options.poll)
 
     def listen(self, conn: Connection) -> None:
         conn.execute("LISTEN recur")
@@ -105,10 +117,8 @@ class Worker:
                 try:
                     # Its own connection: the work's would not commit until the job ends.
                     with connect(self.options.dsn) as conn:
-                        conn.execute(
-                            "SELECT recur.extend_lease(id, attempt, %s)"
-                            " FROM unnest(%s::bigint[], %s::int[]) AS job (id, attempt)",
-                            [self.lease, [job.id for job in jobs], [job.attempt for job in jobs]])
+                        conn.execute("SELECT recur.extend_lease(id, attempt, %s)" + FROM_TOKENS,
+                                     [self.lease, *tokens(jobs)])
                 except psycopg.Error as error:
                     logging.warning("could not extend the leases: %s", error)
 
@@ -127,7 +137,7 @@ def main() -> None:
     parser.add_argument("--no-listen", dest="listen", action="store_false", help="only poll")
     parser.add_argument("--poll", type=float, default=5, help="seconds between idle claims (5)")
     parser.add_argument("--lease", type=float, default=30, help="seconds that a lease lasts (30)")
-    parser.add_argument("--batch", type=int, default=1, help="jobs claimed at once (1)")
+    parser.add_argument("--batch", type=int, default=1, help="jobs in one transaction (1)")
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     Worker(parser.parse_args()).run()
 

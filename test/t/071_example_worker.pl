@@ -74,9 +74,12 @@ is(outcome($id), 'succeeded|1|1', 'told to stop, it finishes a job that outlasts
 is($worker->stop, 0, 'and exits');
 is(sql("SELECT attempt FROM recur.jobs WHERE id = $next"), 0, 'without claiming another');
 
-$worker = start_worker('example_polling', @options, '--no-listen', '--poll', 0.1);
+$worker = start_worker('example_polling', @options, '--no-listen', '--poll', 0.1, '--batch', 10);
 is(outcome($next), 'succeeded|1|1', 'a new worker takes what was waiting');
 is(outcome(sql('SELECT place_order(7)')), 'succeeded|1|1', 'polling works without LISTEN');
+my @batch = split /\n/, sql(q{SELECT place_order(n, 1) FROM unnest('{8,-8,9}'::int[]) n});
+is_deeply([ map { outcome($_) } @batch ], [ 'succeeded|1|1', 'failed|1|0', 'succeeded|1|1' ],
+	'a job that fails does not take its batch with it');
 is($worker->stop('INT'), 0, 'Ctrl-C stops an idle worker');
 
 done_testing();
