@@ -26,6 +26,10 @@ $node->safe_psql(
 	END $$;
 	SELECT recur.schedule('report', '0 0 1 1 *', 'CALL report(1)', starts_at => now() - interval '1 year')});
 
+# Nearly all of this test's time goes into copying and deleting files, so make them few and small.
+$node->safe_psql('mould',
+	'DROP SCHEMA information_schema CASCADE; DELETE FROM pg_description; DELETE FROM pg_statistic; VACUUM FULL');
+
 my @names = map { sprintf 'tenant_%03d', $_ } 1 .. $DATABASES;
 $node->safe_psql('postgres', q{ALTER SYSTEM SET recur.enabled = off; SELECT pg_reload_conf()});
 $node->safe_psql('postgres', join '', map { "CREATE DATABASE $_ TEMPLATE mould STRATEGY file_copy;\n" } @names);
