@@ -84,6 +84,8 @@ def run_measures(options: argparse.Namespace) -> tuple[list[results.Result], boo
             BUILD.mkdir(parents=True, exist_ok=True)
             log = shutil.copyfile(server.log, BUILD / "server.log")
             print(f"bench: {name} FAILED: {error}\nThe server's log is {log}", file=sys.stderr)
+            if isinstance(error, psycopg.OperationalError):
+                break  # The server has crashed, and may still hold the trial's database.
     return found, len(found) == len(options.measures)
 
 

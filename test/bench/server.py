@@ -99,7 +99,7 @@ class Server:
     def _pg_ctl(self, prefix: list[str], *arguments: str) -> None:
         done = subprocess.run(
             [*self.as_server_user, *prefix, str(self.bindir / "pg_ctl"),
-             f"--pgdata={self.directory / 'data'}", "--timeout=300", *arguments],
+             f"--pgdata={self.directory / 'data'}", "--timeout=120", *arguments],
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         if done.returncode != 0:
             raise Failure(f"pg_ctl {arguments[0]}: {done.stdout}")
