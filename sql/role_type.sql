@@ -46,7 +46,7 @@ FROM unnest(ARRAY[
     $$owner = ANY ('{regress_bob}')$$,
     $$owner = ANY (ARRAY['regress_bob'])$$,
     $$owner IS DISTINCT FROM 'regress_bob'$$,
-    $$owner > 'regress_x'$$,
+    $$owner::text > 'regress_x'$$,
     $$owner LIKE '%zo_'$$,
     $$owner ILIKE '%mary%'$$,
     $$owner ~ 'b$'$$,
@@ -55,6 +55,7 @@ FROM unnest(ARRAY[
     $$owner IN (SELECT owner FROM recur.jobs)$$,
     $$pg_has_role('regress_bob', owner, 'USAGE')$$]) condition;
 
+-- Like regrole it sorts by OID, which a rename cannot change. Its text sorts by name.
 SELECT owner, name FROM typed WHERE owner <> 'regress_Mary Ann' ORDER BY owner, name;
 SELECT owner, count(*) FROM typed GROUP BY owner ORDER BY owner::text COLLATE "C";
 SELECT count(DISTINCT owner), max(owner::text COLLATE "C") FROM typed;

@@ -22,7 +22,14 @@ my $original = contents($node, 'original');
 command_ok([ 'pg_dump', '--no-sync', '--file', "$folder/plain", 'original' ], 'a plain dump');
 command_ok([ 'pg_dump', '--no-sync', '--format=custom', '--file', "$folder/custom", 'original' ], 'a custom dump');
 
+# Parallel workers may load the tables in any order. This makes sure of the least welcome.
+my @entries = split /^/, (run_command([ 'pg_restore', '--list', "$folder/custom" ]))[0] . "\n";
+my @data = grep { $entries[$_] =~ /TABLE DATA/ } keys @entries;
+@entries[@data] = reverse @entries[@data];
+append_to_file("$folder/order", join '', @entries);
+
 my %restores = (
+	reordered => [ 'pg_restore', '--use-list', "$folder/order", "$folder/custom" ],
 	plain => [ 'psql', '-X', '--set=ON_ERROR_STOP=1', '--file', "$folder/plain" ],
 	parallel => [ 'pg_restore', '--jobs=3', "$folder/custom" ],
 	cleaning => [ 'pg_restore', '--clean', '--if-exists', "$folder/custom" ]);

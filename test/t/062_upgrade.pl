@@ -49,7 +49,8 @@ command_ok(
 		'--new-port' => $new->port,
 		'--socketdir' => $new->host
 	],
-	'pg_upgrade succeeds with the library preloaded');
+	'pg_upgrade succeeds with the library preloaded')
+  or diag map { slurp_file($_) =~ /^(pg_restore: error.*)/ms } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
 chdir '/' or die "cannot change directory: $!";
 
 $new->append_conf('postgresql.conf', 'recur.enabled = off');
