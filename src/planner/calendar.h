@@ -1,4 +1,4 @@
-// The Gregorian calendar, extended to all years. Days are counted from 1970-01-01.
+// The Gregorian calendar, also before it was adopted. Days are counted from 1970-01-01.
 #pragma once
 
 #include <cstdint>
@@ -16,57 +16,61 @@ constexpr int64_t floor_div(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);
 }
 
-constexpr int weekday_of(int64_t day) {
-    return static_cast<int>(day + 4 - 7 * floor_div(day + 4, 7));
-}
-
+// Good from the year -1999 on. Inside, years begin in March, which puts the leap day last, and
+// count from the year -2000, which keeps every division unsigned.
 class Month {
 public:
-    static constexpr Month containing(int64_t day) {
-        // The mean year puts the guess within one of the truth.
-        int year = static_cast<int>(1970 + floor_div(day * kYearsPerCycle, kDaysPerCycle));
-        if (day < new_year(year)) {
-            year--;
-        } else if (day >= new_year(year + 1)) {
-            year++;
-        }
-        const Month guess(year, static_cast<int>(day - new_year(year)) / 32 + 1);
-        return day < guess.end() ? guess : guess.next();
-    }
-
     constexpr Month(int year, int number)
-        : year_(year), number_(number), first_day_(new_year(year) + days_before(year, number)) {}
+        : Month(year, number, days_before(year + kYearShift - (number < 3), (number + 9) % 12)) {}
+
+    static constexpr Month containing(int64_t day) {
+        const auto days = static_cast<uint32_t>(day + kDayShift);
+        const uint32_t century = (4 * days + 3) / kDaysPerCycle;
+        const uint32_t quarter_days = (4 * days + 3) % kDaysPerCycle | 3;
+        const uint32_t day_of_year = quarter_days % kDaysPerFourYears / 4;
+        const uint32_t month = (5 * day_of_year + 2) / kDaysPerFiveMonths;
+        const int year = static_cast<int>(100 * century + quarter_days / kDaysPerFourYears);
+        return {year - kYearShift + (month >= 10),
+                static_cast<int>(month >= 10 ? month - 9 : month + 3),
+                days - day_of_year + days_before(0, month)};
+    }
 
     constexpr int year() const { return year_; }
     constexpr int number() const { return number_; }
+    constexpr int64_t first_day() const { return start_ - kDayShift; }
+    constexpr int64_t end() const { return first_day() + length(); }
+
+    // Sunday is 0. The shifted calendar starts on a Wednesday.
+    constexpr int first_weekday() const { return static_cast<int>((start_ + 3) % 7); }
+
     constexpr int length() const {
-        return days_before(year_, number_ + 1) - days_before(year_, number_);
+        const bool leap_day =
+            number_ == 2 && year_ % 4 == 0 && (year_ % 100 != 0 || year_ % 400 == 0);
+        return kLengths[number_ - 1] + leap_day;
     }
-    constexpr int64_t first_day() const { return first_day_; }
-    constexpr int64_t end() const { return first_day_ + length(); }
+
     constexpr Month next() const {
-        return number_ == 12 ? Month(year_ + 1, 1) : Month(year_, number_ + 1);
+        return {year_ + number_ / 12, number_ % 12 + 1, start_ + length()};
     }
 
 private:
-    static constexpr int kDaysBefore[] = {0,   31,  59,  90,  120, 151, 181,
-                                          212, 243, 273, 304, 334, 365};
+    static constexpr int kLengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    static constexpr int kYearShift = 2000;
+    static constexpr int64_t kDayShift = 1449953;  // from March 1, -2000 to January 1, 1970
+    static constexpr uint32_t kDaysPerFourYears = 1461;
+    static constexpr uint32_t kDaysPerFiveMonths = 153;  // March to July, and again to December
 
-    static constexpr int days_before(int year, int month) {
-        const bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-        return kDaysBefore[month - 1] + (leap && month > 2);
-    }
+    constexpr Month(int year, int number, uint32_t start)
+        : year_(year), number_(number), start_(start) {}
 
-    static constexpr int64_t new_year(int year) {
-        constexpr int64_t kDaysFromYear1To1970 = 719162;
-        const int64_t past = year - 1;
-        return 365 * past + floor_div(past, 4) - floor_div(past, 100) + floor_div(past, 400) -
-               kDaysFromYear1To1970;
+    static constexpr uint32_t days_before(uint32_t year, uint32_t month) {
+        return 365 * year + year / 4 - year / 100 + year / 400 +
+               (kDaysPerFiveMonths * month + 2) / 5;
     }
 
     int year_;
     int number_;
-    int64_t first_day_;
+    uint32_t start_;
 };
 
 }  // namespace recur::planner

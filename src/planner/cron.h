@@ -22,6 +22,11 @@ struct Cron {
 
     // In seconds. When it is not 0, as in "every 90 minutes", the sets are unused.
     int64_t period = 0;
+
+    // Whether it uses L, W or #.
+    bool has_special_days() const {
+        return (days_before_last | weekdays_nearest | last_weekdays | nth_weekdays) != 0;
+    }
 };
 
 constexpr int kLastDay = 0;

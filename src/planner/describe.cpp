@@ -25,8 +25,6 @@ private:
     int written_ = 0;
 };
 
-constexpr Bits without_lowest(Bits set) { return set & (set - 1); }
-
 // The distance between the members of an evenly spaced set, or 0.
 int spacing(Bits set) {
     if (size_of(set) < 2) {

@@ -110,4 +110,18 @@ constexpr std::string_view leading_letters(std::string_view text) {
     return head(text, length);
 }
 
+struct Name {
+    std::optional<int> value;
+    size_t length;
+};
+
+// The month or day that `text` starts with. The "L" of "FRIL" is not part of it.
+constexpr Name leading_name(Field field, std::string_view text) {
+    std::string_view word = leading_letters(text);
+    if (!word.empty() && to_lower(word.back()) == 'l' && !value_abbreviated(field, word)) {
+        word.remove_suffix(1);
+    }
+    return {value_abbreviated(field, word), word.size()};
+}
+
 }  // namespace recur::planner

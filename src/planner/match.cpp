@@ -26,27 +26,35 @@ Bits days_on(Bits weekdays, int first_weekday) {
     return ((weekdays | weekdays << 7) >> first_weekday & kAllWeekdays) * kEveryWeek;
 }
 
-// The days of the month, from 1, that match.
-Bits matching_days(const Cron& cron, const Month& month) {
-    if (!has(cron.months, month.number())) {
-        return 0;
-    }
-    const int length = month.length();
-    const int first_weekday = weekday_of(month.first_day());
-
-    Bits days = cron.days | days_on(cron.weekdays, first_weekday);
-    days |= days_on(cron.last_weekdays, first_weekday) & ~below(length - 6);
+// The days that the L, W and # forms name. Some may be past the month's end.
+Bits special_days(const Cron& cron, int first_weekday, int length) {
+    Bits days = days_on(cron.last_weekdays, first_weekday) & ~below(length - 6);
     for (Bits rest = cron.nth_weekdays, week = between(1, 7); rest; rest >>= 7, week <<= 7) {
         days |= days_on(rest & kAllWeekdays, first_weekday) & week;
     }
-    for (Bits rest = cron.days_before_last & below(length); rest; rest &= rest - 1) {
+    for (Bits rest = cron.days_before_last & below(length); rest; rest = without_lowest(rest)) {
         days |= bit(length - lowest(rest));
     }
-    for (Bits rest = cron.weekdays_nearest & below(length + 1); rest; rest &= rest - 1) {
+    for (Bits rest = cron.weekdays_nearest & below(length + 1); rest; rest = without_lowest(rest)) {
         const int day = lowest(rest) == kLastDay ? length : lowest(rest);
         days |= bit(nearest_weekday(day, first_weekday, length));
     }
-    return days & between(1, length);
+    return days;
+}
+
+// The days of the month, from 1, that match.
+inline Bits matching_days(const Cron& cron, Month month) {
+    if (!has(cron.months, month.number())) {
+        return 0;
+    }
+    Bits days = cron.days;
+    if (cron.weekdays) {
+        days |= days_on(cron.weekdays, month.first_weekday());
+    }
+    if (cron.has_special_days()) {
+        days |= special_days(cron, month.first_weekday(), month.length());
+    }
+    return days & between(1, month.length());
 }
 
 // The two directions of a search. past() is what is left of a set beyond `n`.

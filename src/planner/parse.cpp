@@ -6,127 +6,129 @@ namespace {
 constexpr int kMaxDayOffset = 30;
 constexpr int kMaxWeekNumber = 5;
 
-// Reads one field: a comma list of parts. Plain values are collected in values(), and the L, W and
-// # forms go straight into the Cron.
+// The first fault is the one reported.
+void refuse(Parsed& parsed, Problem problem, Field field, std::string_view part) {
+    if (parsed.ok()) {
+        parsed.refusal = {problem, field, part, parsed.refusal.field_count};
+    }
+}
+
+// kMultiples[n] is {0, n, 2n, ...}.
+constexpr auto kMultiples = [] {
+    std::array<Bits, 61> multiples = {};
+    for (int step = 1; step < static_cast<int>(multiples.size()); step++) {
+        for (int value = 0; value < 60; value += step) {
+            multiples[step] |= bit(value);
+        }
+    }
+    return multiples;
+}();
+
+// The values of "first-last/step".
+Bits run_of(const FieldRange& range, int first, int last, int step) {
+    const Bits along = kMultiples[std::min(step, 60)];
+    if (first <= last) {
+        return along << first & between(first, last);
+    }
+    // Value v of the second lap is v + cycle - first places along the run.
+    const Bits second_lap = along >> (range.cycle - first);
+    return (along << first & between(first, range.max)) | (second_lap & between(range.min, last));
+}
+
+// Reads one field, a comma list of parts, in a single pass. It is a template so that the field's
+// range and its special forms are settled at compile time.
+template <Field field>
 class FieldParser {
 public:
-    FieldParser(Field field, bool extended, Cron& cron, WideSteps* wide_steps)
-        : field_(field),
-          range_(kFields[field]),
-          extended_(extended),
-          cron_(cron),
-          wide_steps_(wide_steps) {}
+    FieldParser(std::string_view word, Parsed& parsed, WideSteps* wide_steps)
+        : word_(word), rest_(word), parsed_(parsed), wide_steps_(wide_steps) {}
 
-    Problem read(std::string_view text) {
-        rest_ = text;
+    // Returns the plain values, and puts the L, W and # forms straight into the Cron.
+    Bits read() {
         do {
             from_part_ = rest_;
-            if (at_part_end()) {
-                return Problem::empty_part;
-            }
-            if (const Problem problem = read_part(); problem != Problem::none) {
-                return problem;
+            const Problem problem = at_part_end() ? Problem::empty_part : read_part();
+            if (problem != Problem::none) {
+                refuse(parsed_, problem, field, problem == Problem::empty_part ? word_ : part());
+                break;
             }
         } while (take(','));
-        return Problem::none;
+        return values_;
     }
 
-    Bits values() const { return values_; }
-    std::string_view part() const { return head(from_part_, from_part_.find(',')); }
-
 private:
+    static constexpr FieldRange kRange = kFields[field];
+
+    static bool in_range(int value) { return value >= kRange.min && value <= kRange.max; }
+
+    std::string_view part() const { return head(from_part_, from_part_.find(',')); }
     bool at_part_end() const { return rest_.empty() || rest_.front() == ','; }
 
     bool take(char c) {
-        if (rest_.empty() || to_lower(rest_.front()) != c) {
+        if (rest_.empty() || (is_letter(c) ? to_lower(rest_.front()) : rest_.front()) != c) {
             return false;
         }
         rest_.remove_prefix(1);
         return true;
     }
 
-    bool in_range(int value) const { return value >= range_.min && value <= range_.max; }
-
-    std::optional<int> named(std::string_view word) const {
-        const auto value = value_abbreviated(field_, word);
-        const bool exact =
-            value && (word.size() == 3 || word.size() == full_name(field_, *value).size());
-        return exact ? value : std::nullopt;
-    }
-
     std::optional<int> take_value() {
-        if (const auto number = take_number(rest_)) {
+        if (const auto number = take_number(rest_); number || field < kMonth) {
             return number;
         }
-        std::string_view word = leading_letters(rest_);
-        if (!word.empty() && !named(word) && to_lower(word.back()) == 'l') {  // "FRIL"
-            word.remove_suffix(1);
-        }
-        rest_.remove_prefix(word.size());
         uses_name_ = true;
-        return named(word);
+        const auto [value, length] = leading_name(field, rest_);
+        rest_.remove_prefix(length);
+        return value && (length == 3 || length == full_name(field, *value).size()) ? value
+                                                                                   : std::nullopt;
     }
 
     Problem read_part() {
-        if (take('*')) {
-            return read_step(range_.min, range_.max);
-        }
-        if (field_ == kDayOfMonth && (take('l') || take('$'))) {
+        std::optional<int> first = kRange.min;
+        std::optional<int> last = kRange.max;
+        if (field == kDayOfMonth && (take('l') || take('$'))) {
             return read_last_day();
         }
-        const auto first = take_value();
-        if (!first) {
-            return Problem::malformed;
+        if (!take('*')) {
+            if (first = take_value(); !first) {
+                return Problem::malformed;
+            }
+            if (at_part_end()) {
+                last = first;
+            } else if (take('-')) {
+                last = take_value();
+            } else if (rest_.front() != '/') {
+                return read_day_suffix(*first);
+            }
         }
-        if (take('-')) {
-            const auto last = take_value();
-            return last ? read_step(*first, *last) : Problem::malformed;
-        }
-        if (at_part_end()) {
-            return read_step(*first, *first);
-        }
-        return rest_.front() == '/' ? read_step(*first, range_.max) : read_day_suffix(*first);
+        const std::optional<int> step = take('/') ? take_number(rest_) : 1;
+        return last && step && at_part_end() ? add_run(*first, *last, *step) : Problem::malformed;
     }
 
-    Problem read_step(int first, int last) {
-        const std::optional<int> step = take('/') ? take_number(rest_) : 1;
-        if (!step || !at_part_end()) {
-            return Problem::malformed;
-        }
-        if (uses_name_ && !extended_) {
+    Problem add_run(int first, int last, int step) {
+        if (uses_name_ && !parsed_.extended) {
             return Problem::needs_extended;
         }
         if (!in_range(first) || !in_range(last)) {
             return Problem::out_of_range;
         }
-        if (*step == 0) {
+        if (step == 0) {
             return Problem::zero_step;
         }
-        if (first > last && !extended_) {
+        if (first > last && !parsed_.extended) {
             return Problem::reversed_range;
         }
-        if (wide_steps_ && *step > range_.cycle) {
-            (*wide_steps_)[field_] = {part(), first, *step};
+        if (step > kRange.cycle && wide_steps_) {
+            (*wide_steps_)[field] = {part(), first, step};
         }
-        add_run(first, last, *step);
+        values_ |= run_of(kRange, first, last, step);
         return Problem::none;
-    }
-
-    void add_run(int first, int last, int step) {
-        if (step == 1 && first <= last) {
-            values_ |= between(first, last);
-            return;
-        }
-        const int end = first <= last ? last : last + range_.cycle;
-        for (int value = first; value <= end; value += step) {
-            values_ |= bit(value > range_.max ? value - range_.cycle : value);
-        }
     }
 
     // What follows "L": nothing, "W" or "-n".
     Problem read_last_day() {
         if (take('w')) {
-            cron_.weekdays_nearest |= bit(kLastDay);
+            parsed_.cron.weekdays_nearest |= bit(kLastDay);
             return end_extended_part();
         }
         const std::optional<int> offset = take('-') ? take_number(rest_) : 0;
@@ -136,7 +138,7 @@ private:
         if (*offset > kMaxDayOffset) {
             return Problem::bad_day_offset;
         }
-        cron_.days_before_last |= bit(*offset);
+        parsed_.cron.days_before_last |= bit(*offset);
         return end_extended_part();
     }
 
@@ -145,16 +147,16 @@ private:
         if (!in_range(day)) {
             return Problem::out_of_range;
         }
-        if (field_ == kDayOfMonth && take('w')) {
-            cron_.weekdays_nearest |= bit(day);
-        } else if (field_ == kDayOfWeek && take('l')) {
-            cron_.last_weekdays |= bit(day % 7);
-        } else if (field_ == kDayOfWeek && take('#')) {
+        if (field == kDayOfMonth && take('w')) {
+            parsed_.cron.weekdays_nearest |= bit(day);
+        } else if (field == kDayOfWeek && take('l')) {
+            parsed_.cron.last_weekdays |= bit(day % 7);
+        } else if (field == kDayOfWeek && take('#')) {
             const int week = take_number(rest_).value_or(0);
             if (week < 1 || week > kMaxWeekNumber) {
                 return Problem::bad_week_number;
             }
-            cron_.nth_weekdays |= bit(7 * (week - 1) + day % 7);
+            parsed_.cron.nth_weekdays |= bit(7 * (week - 1) + day % 7);
         } else {
             return Problem::malformed;
         }
@@ -165,25 +167,35 @@ private:
         if (!at_part_end()) {
             return Problem::malformed;
         }
-        return extended_ ? Problem::none : Problem::needs_extended;
+        return parsed_.extended ? Problem::none : Problem::needs_extended;
     }
 
-    const Field field_;
-    const FieldRange& range_;
-    const bool extended_;
-    Cron& cron_;
-    WideSteps* const wide_steps_;
+    const std::string_view word_;
     std::string_view rest_;
     std::string_view from_part_;
+    Parsed& parsed_;
+    WideSteps* const wide_steps_;
     Bits values_ = 0;
     bool uses_name_ = false;
 };
 
-constexpr bool is_day_field(Field field) { return field == kDayOfMonth || field == kDayOfWeek; }
+// An unrestricted day field has no values.
+template <Field field>
+Bits read_field(std::string_view word, Parsed& parsed, WideSteps* wide_steps) {
+    constexpr bool kIsDay = field == kDayOfMonth || field == kDayOfWeek;
+    if (word.size() == 1 && word[0] == '*') {
+        return kIsDay ? 0 : between(kFields[field].min, kFields[field].max);
+    }
+    if (kIsDay && word.size() == 1 && word[0] == '?') {
+        if (!parsed.extended) {
+            refuse(parsed, Problem::needs_extended, field, word);
+        }
+        return 0;
+    }
+    return FieldParser<field>(word, parsed, wide_steps).read();
+}
 
-constexpr bool is_just(std::string_view word, char c) { return word.size() == 1 && word[0] == c; }
-
-Refusal read_fields(std::string_view text, bool extended, Cron& cron, WideSteps* wide_steps) {
+[[gnu::flatten]] void read_fields(std::string_view text, Parsed& parsed, WideSteps* wide_steps) {
     std::array<std::string_view, kFieldCount> words;
     int count = 0;
     for (auto word = take_word(text); !word.empty(); word = take_word(text), count++) {
@@ -191,36 +203,24 @@ Refusal read_fields(std::string_view text, bool extended, Cron& cron, WideSteps*
             words[count] = word;
         }
     }
+    parsed.refusal.field_count = count;
     if (count != kFieldCount && count != kFieldCount - 1) {
-        return {count == 0 ? Problem::empty : Problem::field_count, kSecond, {}, count};
+        parsed.refusal.problem = count == 0 ? Problem::empty : Problem::field_count;
+        return;
     }
 
-    std::array<Bits, kFieldCount> values = {bit(0)};
-    int unrestricted_day_fields = 0;
-    for (int i = 0; i < count; i++) {
-        const auto field = static_cast<Field>(i + kFieldCount - count);
-        const std::string_view word = words[i];
-        if (is_day_field(field) && (is_just(word, '*') || is_just(word, '?'))) {
-            if (word[0] == '?' && !extended) {
-                return {Problem::needs_extended, field, word, count};
-            }
-            unrestricted_day_fields++;
-            continue;
-        }
-        FieldParser parser(field, extended, cron, wide_steps);
-        if (const Problem problem = parser.read(word); problem != Problem::none) {
-            return {problem, field, problem == Problem::empty_part ? word : parser.part(), count};
-        }
-        values[field] = parser.values();
+    Cron& cron = parsed.cron;
+    const std::string_view* word = words.data();
+    cron.seconds = count == kFieldCount ? read_field<kSecond>(*word++, parsed, wide_steps) : bit(0);
+    cron.minutes = read_field<kMinute>(*word++, parsed, wide_steps);
+    cron.hours = read_field<kHour>(*word++, parsed, wide_steps);
+    cron.days = read_field<kDayOfMonth>(*word++, parsed, wide_steps);
+    cron.months = read_field<kMonth>(*word++, parsed, wide_steps);
+    const Bits weekdays = read_field<kDayOfWeek>(*word, parsed, wide_steps);
+    cron.weekdays = (weekdays | weekdays >> 7) & kAllWeekdays;
+    if (!cron.days && !cron.weekdays && !cron.has_special_days()) {
+        cron.days = kAllDays;
     }
-
-    cron.seconds = values[kSecond];
-    cron.minutes = values[kMinute];
-    cron.hours = values[kHour];
-    cron.days = unrestricted_day_fields == 2 ? kAllDays : values[kDayOfMonth];
-    cron.months = values[kMonth];
-    cron.weekdays = (values[kDayOfWeek] | values[kDayOfWeek] >> 7) & kAllWeekdays;
-    return {};
 }
 
 // What follows "every".
@@ -287,7 +287,7 @@ Parsed parse(std::string_view text, WideSteps* wide_steps) {
         }
         text = macro->fields;
     }
-    parsed.refusal = read_fields(text, parsed.extended, parsed.cron, wide_steps);
+    read_fields(text, parsed, wide_steps);
     return parsed;
 }
 

@@ -190,12 +190,9 @@ private:
         if (const auto number = take_number(text)) {
             return from_one_ && *number <= 7 ? *number - 1 : *number;
         }
-        std::string_view word = leading_letters(text);
-        if (!word.empty() && !value_abbreviated(field_, word) && to_lower(word.back()) == 'l') {
-            word.remove_suffix(1);
-        }
-        text.remove_prefix(word.size());
-        return value_abbreviated(field_, word);
+        const auto [value, length] = leading_name(field_, text);
+        text.remove_prefix(length);
+        return value;
     }
 
     void write_part(std::string_view part) {

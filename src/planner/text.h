@@ -11,7 +11,9 @@ namespace recur::planner {
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-constexpr bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
+constexpr bool is_space(char c) {
+    return c == ' ' || (c < ' ' && (c == '\t' || c == '\n' || c == '\r'));
+}
 constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c; }
 
@@ -57,17 +59,17 @@ constexpr bool starts_with(std::string_view text, std::string_view prefix) {
 
 // Removes the first word from `text` and returns it; empty if there is none.
 constexpr std::string_view take_word(std::string_view& text) {
-    size_t begin = 0;
-    while (begin < text.size() && is_space(text[begin])) {
+    const char* const stop = text.data() + text.size();
+    const char* begin = text.data();
+    while (begin != stop && is_space(*begin)) {
         begin++;
     }
-    size_t end = begin;
-    while (end < text.size() && !is_space(text[end])) {
+    const char* end = begin;
+    while (end != stop && !is_space(*end)) {
         end++;
     }
-    const std::string_view word(text.data() + begin, end - begin);
-    text.remove_prefix(end);
-    return word;
+    text = {end, static_cast<size_t>(stop - end)};
+    return {begin, static_cast<size_t>(end - begin)};
 }
 
 // A string of bounded length, with room for any cron text and any sentence about one.

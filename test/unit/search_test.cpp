@@ -70,11 +70,11 @@ const DayRule kDayRules[] = {
 };
 
 TEST(the_calendar_agrees_with_the_c_library) {
-    const int64_t last = kLastInstant / kSecondsPerDay;
-    for (Month month(-400, 1); month.first_day() <= last; month = month.next()) {
+    for (Month month(-802, 1); month.year() <= 10802; month = month.next()) {
         const std::tm date = date_of(month.first_day());
         CHECK(date.tm_year + 1900 == month.year() && date.tm_mon + 1 == month.number() &&
-                  date.tm_mday == 1 && date.tm_wday == weekday_of(month.first_day()) &&
+                  date.tm_mday == 1 && date.tm_wday == month.first_weekday() &&
+                  Month(month.year(), month.number()).first_day() == month.first_day() &&
                   Month::containing(month.first_day()).first_day() == month.first_day() &&
                   Month::containing(month.end() - 1).first_day() == month.first_day(),
               std::to_string(month.year()));

@@ -27,15 +27,13 @@ public:
 
     // Today's rules of New York, from 1900 to 2400: about as many changes as PostgreSQL stores.
     static TableZone eastern() {
-        const auto sunday_from = [](Instant day) {
-            return day + (7 - weekday_of(day / kSecondsPerDay)) % 7 * kSecondsPerDay;
+        const auto sunday_from = [](int year, int month, int day) {
+            return midnight(year, month, day + (7 - Month(year, month).first_weekday()) % 7);
         };
         std::vector<Change> changes;
         for (int year = 1900; year <= 2400; year++) {
-            changes.push_back(
-                {sunday_from(midnight(year, 3, 8)) + 7 * kHourSeconds, -4 * kHourSeconds});
-            changes.push_back(
-                {sunday_from(midnight(year, 11, 1)) + 6 * kHourSeconds, -5 * kHourSeconds});
+            changes.push_back({sunday_from(year, 3, 8) + 7 * kHourSeconds, -4 * kHourSeconds});
+            changes.push_back({sunday_from(year, 11, 1) + 6 * kHourSeconds, -5 * kHourSeconds});
         }
         return {-5 * kHourSeconds, std::move(changes)};
     }
