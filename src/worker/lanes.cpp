@@ -84,6 +84,18 @@ void read_notice(const shared::Notice& notice) {
     at = std::min(at, notice.due_at);
 }
 
+// A lane that has a worker sends no notice, and that worker may be older than this launcher.
+void enter_staffed_lanes() {
+    shared::with_pool_locked([](const shared::Pool& pool) {
+        for (const shared::Slot& slot : pool) {
+            if (slot.state != shared::SlotState::free &&
+                find(shared::scheduler_lane(slot.lane.database)) != nullptr) {
+                enter(slot.lane);
+            }
+        }
+    });
+}
+
 }  // namespace
 
 void create() {
@@ -129,6 +141,7 @@ void read_news() {
             forget(lane);
         }
     });
+    enter_staffed_lanes();
 }
 
 void reconsider_all() {

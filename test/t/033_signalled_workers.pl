@@ -79,6 +79,11 @@ my ($id, $pid) = start_job(2);
 my $launcher = wait_for_worker($node, 'launcher');
 $node->safe_psql('postgres', "SELECT pg_terminate_backend($launcher, 60000)");
 wait_for_worker($node, 'launcher');
+$node->safe_psql(
+	'postgres', qq{
+	SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
+	WHERE backend_type = 'pg_recur executor' AND pid <> $pid});
+check_that_schedule_fires('a new launcher adds an executor beside a busy one that it did not start');
 $node->safe_psql('postgres', "SELECT pg_terminate_backend($pid, 60000)");
 open_gate();
 is(outcome($id), 'succeeded|2|{57P01}|1', 'a job is retried when its executor ends under a new launcher');
