@@ -46,7 +46,14 @@ SELECT start(), break();
 SELECT start();
 TABLE job;
 SELECT attempt, message FROM recur.job_errors ORDER BY 1;
-CALL clear();
+
+-- A job that is deleted or truncated by hand takes its own errors along.
+SELECT FROM recur.enqueue(queue => 'q', run_at => '2020-01-01', max_attempts => 1);
+SELECT start(), break();
+DELETE FROM recur.jobs WHERE attempt = 3;
+SELECT count(*) FROM recur.job_errors;
+TRUNCATE recur.jobs;
+SELECT count(*) FROM recur.job_errors;
 
 -- retry is refused while an unfinished job holds the key.
 SELECT recur.enqueue('SELECT 1', unique_key => 'k') AS id \gset

@@ -84,7 +84,7 @@ CREATE INDEX jobs_aging ON recur.jobs (finished_at) WHERE finished_at IS NOT NUL
 CREATE INDEX jobs_kept ON recur.jobs (schedule_id, id) WHERE kept;
 
 CREATE TABLE recur.job_errors (
-    job_id bigint NOT NULL REFERENCES recur.jobs ON DELETE CASCADE,
+    job_id bigint NOT NULL,
     attempt integer NOT NULL,
     failed_at timestamptz NOT NULL,
     sqlstate text NOT NULL,
@@ -94,6 +94,18 @@ CREATE TABLE recur.job_errors (
     context text,
     PRIMARY KEY (job_id, attempt)
 );
+
+-- A foreign key would fail a parallel restore that happened to load the errors before their jobs.
+CREATE FUNCTION recur.delete_orphaned_errors() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    DELETE FROM recur.job_errors WHERE NOT EXISTS (SELECT FROM recur.jobs WHERE id = job_id);
+    RETURN NULL;
+END
+$$;
+REVOKE ALL ON FUNCTION recur.delete_orphaned_errors FROM PUBLIC;
+CREATE TRIGGER delete_errors AFTER DELETE OR TRUNCATE ON recur.jobs
+    FOR EACH STATEMENT EXECUTE FUNCTION recur.delete_orphaned_errors();
 
 CREATE TABLE recur.skips (
     schedule_id bigint NOT NULL,

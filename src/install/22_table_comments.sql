@@ -64,6 +64,8 @@ COMMENT ON INDEX recur.jobs_aging IS 'What pruning looks at.';
 COMMENT ON INDEX recur.jobs_kept IS 'What pruning has spared.';
 
 COMMENT ON TABLE recur.job_errors IS 'One row for each failed attempt.';
+COMMENT ON FUNCTION recur.delete_orphaned_errors IS 'Internal: deletes the errors whose job is gone.';
+COMMENT ON TRIGGER delete_errors ON recur.jobs IS 'A job that is deleted by hand takes its errors along.';
 COMMENT ON COLUMN recur.job_errors.job_id IS 'The job.';
 COMMENT ON COLUMN recur.job_errors.attempt IS 'Which attempt, from 1.';
 COMMENT ON COLUMN recur.job_errors.failed_at IS 'When it failed.';

@@ -10,7 +10,7 @@ constexpr TimestampTz kLongAgo = DT_NOBEGIN;
 
 constexpr int64 kMillisecond = 1000;
 constexpr int64 kSecond = USECS_PER_SEC;
-constexpr int64 kLongestDuration = USECS_PER_DAY * 36525;  // a century
+constexpr int64 kLongestDuration = USECS_PER_DAY * DAYS_PER_MONTH * MONTHS_PER_YEAR * 100;
 
 // A day is 24 hours and a month 30 days, as when intervals are compared. A length beyond
 // kLongestDuration comes back as just past it.
