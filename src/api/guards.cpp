@@ -77,8 +77,8 @@ void refuse_row_locks(const PlannedStmt* plan) {
     }
 }
 
-// Fires before each statement that writes to one of the tables. The extension's own writes fire no
-// triggers.
+// Fires before each statement that writes to one of the tables, and after each row that logical
+// replication applies. The extension's own writes fire no triggers.
 RECUR_SQL_FUNCTION(recur_guard_direct_write) {
     if (!CALLED_AS_TRIGGER(fcinfo)) {
         ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
@@ -88,6 +88,9 @@ RECUR_SQL_FUNCTION(recur_guard_direct_write) {
     const Oid table = RelationGetRelid(trigger->tg_relation);
     if (!superuser()) {
         refuse_direct_access(table);
+    }
+    if (TRIGGER_FIRED_FOR_ROW(trigger->tg_event)) {
+        return PointerGetDatum(nullptr);
     }
     if (TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
         store::hold_workers();

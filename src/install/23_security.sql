@@ -30,6 +30,11 @@ BEGIN
                 FOR EACH STATEMENT EXECUTE FUNCTION recur.guard_direct_write();
             ALTER TABLE recur.%1$I ENABLE ALWAYS TRIGGER guard;
             COMMENT ON TRIGGER guard ON recur.%1$I IS 'Only a superuser may write directly.';
+            CREATE TRIGGER guard_replica AFTER INSERT OR UPDATE OR DELETE ON recur.%1$I
+                FOR EACH ROW EXECUTE FUNCTION recur.guard_direct_write();
+            ALTER TABLE recur.%1$I ENABLE REPLICA TRIGGER guard_replica;
+            COMMENT ON TRIGGER guard_replica ON recur.%1$I IS
+                'The same for logical replication, which fires no statement triggers.';
         $sql$, each_table, readable);
     END LOOP;
 END
