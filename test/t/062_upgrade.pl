@@ -28,6 +28,10 @@ $old->safe_psql(
 	SELECT recur.enqueue('SELECT work.run()', max_attempts => 1, unique_key => 'orphan');
 	RESET ROLE;
 	DROP ROLE gone});
+
+# 15.20 notes a version on every table's columns, which a pg_dump from before it cannot carry over.
+$old->safe_psql('app', q{UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] LIKE 'pg\_attver=%'})
+  if $old_bindir ne $new_bindir;
 my $before = contents($old, 'app');
 
 # The servers that pg_upgrade starts have the workers enabled. Only the test's own do not.
