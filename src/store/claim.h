@@ -3,6 +3,7 @@
 
 #include "pg/role.h"
 #include "shared/lane.h"
+#include "store/loading.h"
 #include "store/store.h"
 
 namespace recur::store {
@@ -29,6 +30,10 @@ Frontier offer_ready_jobs(Store& store, Oid owner, shared::Position from, Take t
         frontier.resume = std::min(frontier.resume, position);
         if (!wants_more || position.at > now) {
             frontier.next_at = position.at;
+            return Next::stop;
+        }
+        if (workers_are_held()) {
+            frontier.next_at = now + kHeldPause;
             return Next::stop;
         }
         const Lock lock = lock_to_start(store, job, now);

@@ -1,7 +1,5 @@
 #include "store/loading.h"
 
-#include "pg/postgres.h"
-
 namespace recur::store {
 namespace {
 

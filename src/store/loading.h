@@ -2,11 +2,17 @@
 // tables that the jobs use may not be there yet.
 #pragma once
 
+#include "pg/clock.h"
+
 namespace recur::store {
+
+// How often workers look whether a restore has ended.
+constexpr int64 kHeldPause = pg::kSecond;
 
 // Lasts until this connection ends, or runs DISCARD ALL or pg_advisory_unlock_all().
 void hold_workers();
 
+// Ask after reading rows and not only before, since a restore may begin in between.
 bool workers_are_held();
 
 }  // namespace recur::store

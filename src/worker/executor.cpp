@@ -6,7 +6,6 @@
 #include "shared/dispatch.h"
 #include "shared/on_commit.h"
 #include "store/job.h"
-#include "store/loading.h"
 #include "store/requests.h"
 #include "worker/process.h"
 #include "worker/session.h"
@@ -63,10 +62,6 @@ void claim(Store& store) {
     const shared::LaneKey lane = seat::lane();
     cursor =
         std::min({cursor, seat::take_news().rewind, shared::on_commit::unsent_news(lane).rewind});
-    if (store::workers_are_held()) {
-        seat::publish(GetCurrentTimestamp() + kHeldPause);
-        return;
-    }
     const store::Frontier frontier =
         store::offer_ready_jobs(store, lane.owner, cursor, [&](Row& job) {
             seat::list_claimed(job.get(jobs::id));

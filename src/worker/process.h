@@ -12,9 +12,6 @@ constexpr int64 kLongestSleep = 60 * pg::kSecond;
 // How far ahead of its work a worker is started, when there is room.
 constexpr int64 kHeadStart = pg::kSecond;
 
-// How often workers look whether a restore has ended.
-constexpr int64 kHeldPause = pg::kSecond;
-
 // Takes the slot that the launcher gave, and connects. InvalidOid is the bootstrap superuser.
 void join_lane(Datum slot);
 void connect_as(Oid role);

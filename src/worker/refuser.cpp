@@ -1,7 +1,6 @@
 // Stands in for an executor that could not connect as the owner. It runs nothing: it charges each
 // due job an attempt, with the reason, so that the failure shows in the tables.
 #include "store/job.h"
-#include "store/loading.h"
 #include "worker/process.h"
 
 namespace recur::worker {
@@ -12,11 +11,10 @@ namespace {
 
 constexpr int kBatch = 200;
 
+Revisit revisit;
+
 TimestampTz refuse_due_jobs(store::Store& store) {
     seat::take_news();
-    if (store::workers_are_held()) {
-        return GetCurrentTimestamp() + kHeldPause;
-    }
     const Oid owner = seat::lane().owner;
     store::Failure failure{seat::refusal().sqlstate, readable_message(seat::refusal())};
     if (const auto lockout = pg::find_lockout(owner)) {
@@ -29,8 +27,7 @@ TimestampTz refuse_due_jobs(store::Store& store) {
             store::fail_attempt(store, job, failure);
             return ++refused < kBatch ? store::Next::go_on : store::Next::stop;
         });
-    return frontier.passed_locked ? std::min(frontier.next_at, GetCurrentTimestamp() + kHeldPause)
-                                  : frontier.next_at;
+    return revisit.after(frontier);
 }
 
 }  // namespace

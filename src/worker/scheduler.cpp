@@ -37,6 +37,17 @@ int64 prune_at = 0;
 
 MemoryContext error_memory = nullptr;
 
+// No flush: a crash loses a change whole, and a claim that depends on it flushes it first.
+template <typename Action>
+void transact(Action action) {
+    in_own_transaction(Flush::later, [&](Store& store) {
+        action(store);
+        if (store::workers_are_held()) {
+            ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("a restore has begun"));
+        }
+    });
+}
+
 void tell_executors(Store& store) {
     for (auto work = store::next_owner_with_work(store, std::nullopt); work;
          work = store::next_owner_with_work(store, work->owner)) {
@@ -53,8 +64,8 @@ void recheck() {
     cursor = shared::kStart;
     fire_at = chores_at = pg::kLongAgo;
     prune_at = 0;
-    in_own_transaction(Flush::later, tell_executors);
-    in_own_transaction(Flush::later, [](Store& store) {
+    transact(tell_executors);
+    transact([](Store& store) {
         if (!store::recover_lost_attempts(store)) {
             recheck_at = pg::steady_now() + kErrorPause;
         }
@@ -63,15 +74,14 @@ void recheck() {
 }
 
 void do_chores() {
-    in_own_transaction(Flush::later, [](Store& store) {
+    transact([](Store& store) {
         chores_at = chores_revisit.after(engine::do_chores(store, GetCurrentTimestamp()));
     });
 }
 
-// No flush: a crash loses the jobs and the advance together, and a claim flushes both first.
 void fire() {
     engine::Fired fired;
-    in_own_transaction(Flush::later, [&](Store& store) {
+    transact([&](Store& store) {
         fired = engine::fire_due_schedules(store, GetCurrentTimestamp(), cursor, kFireBatch,
                                            &firing_id);
     });
@@ -88,7 +98,7 @@ void prune() {
     prune_at =
         pg::steady_now() +
         (retention < 0 ? kLongestSleep : std::clamp(retention / 2, pg::kSecond, kLongestSleep));
-    in_own_transaction(Flush::later, [](Store& store) {
+    transact([](Store& store) {
         if (store::prune(store)) {
             prune_at = 0;
         }
@@ -120,6 +130,10 @@ bool run(const char* activity, void (*part)()) {
     const int64 culprit = std::exchange(firing_id, 0);
     if (error == nullptr) {
         return true;
+    }
+    if (store::workers_are_held()) {
+        recheck_at = 0;
+        return false;
     }
     if (culprit != 0 && is_fault_of_row(error->sqlerrcode)) {
         set_aside(culprit, error->message);
@@ -168,8 +182,8 @@ void step() {
 
     if (store::workers_are_held()) {
         recheck_at = 0;
-        seat::publish(GetCurrentTimestamp() + kHeldPause);
-        rest(kHeldPause);
+        seat::publish(GetCurrentTimestamp() + store::kHeldPause);
+        rest(store::kHeldPause);
         return;
     }
     const bool was_asked = news.recheck || news.chores_at <= GetCurrentTimestamp();

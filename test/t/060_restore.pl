@@ -64,6 +64,23 @@ is( $node->safe_psql('plain', q{SET ROLE bob; SELECT DISTINCT owner FROM recur.j
 	'bob', 'a role can use the copy, and sees only its own rows');
 $node->safe_psql('postgres', "DROP DATABASE $_") for @copies;
 
+# The scheduler has seen that no restore is under way, and is held up, when one begins.
+$node->safe_psql('postgres', 'CREATE DATABASE sudden');
+$node->safe_psql('sudden', 'CREATE EXTENSION pg_recur');
+my $loader = open_session($node, db => 'sudden');
+$loader->query_safe('BEGIN; LOCK recur.schedules');
+$node->reload;
+wait_until($node, q{SELECT count(*) = 1 FROM pg_stat_activity WHERE datname = 'sudden' AND wait_event_type = 'Lock'});
+$loader->query_safe(
+	q{INSERT INTO recur.schedules (name, cron, time_zone, next_fire_at, owner, command)
+	VALUES ('loaded', '* * * * * *', 'UTC', now(), 'alice', 'SELECT 1');
+	COMMIT});
+let_time_pass($node);
+is($node->safe_psql('sudden', 'SELECT count(*) FROM recur.jobs'), 0, 'a restore stops a step that has already begun');
+$loader->quit;
+wait_until($node, 'SELECT count(*) > 0 FROM recur.jobs', 'and the schedule fires after it', db => 'sudden');
+$node->safe_psql('postgres', 'DROP DATABASE sudden');
+
 # A dump of a live database, taken while a job runs.
 $node->safe_psql('postgres', 'ALTER DATABASE original RESET recur.enabled');
 my $gate = open_session($node, db => 'original');
