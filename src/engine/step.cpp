@@ -57,9 +57,6 @@ Fired fire_due_schedules(Store& store, TimestampTz now, shared::Position from, i
         if (position.at > now || budget <= 0) {
             frontier.resume = std::min(frontier.resume, position);
             frontier.next_at = position.at;
-            if (!schedule.has(schedules::queue)) {
-                fired.next_owner = pg::role_oid(schedule.get(schedules::owner));
-            }
             return Next::stop;
         }
         const Lock lock = store.lock(schedule, Wait::no);
@@ -81,6 +78,20 @@ Fired fire_due_schedules(Store& store, TimestampTz now, shared::Position from, i
         store.for_each(schedules::due, {store::above(1, from.at)}, visit);
     }
     return fired;
+}
+
+List* preview(Store& store, TimestampTz at, int limit) {
+    MemoryContext caller = CurrentMemoryContext;
+    List* owners = NIL;
+    store.for_each(schedules::due, {store::equal(1, at)}, [&](const Row& schedule) {
+        if (timetable_of(schedule) && !schedule.has(schedules::queue)) {
+            MemoryContext row = MemoryContextSwitchTo(caller);
+            owners = lappend_oid(owners, pg::role_oid(schedule.get(schedules::owner)));
+            MemoryContextSwitchTo(row);
+        }
+        return --limit > 0 ? Next::go_on : Next::stop;
+    });
+    return owners;
 }
 
 void set_aside(Store& store, Row& schedule, const char* problem) {

@@ -9,7 +9,6 @@ namespace recur::engine {
 struct Fired {
     int64 jobs = 0;
     store::Frontier frontier;
-    Oid next_owner = InvalidOid;  // who needs an executor at frontier.next_at
 };
 
 // Claims due schedules from `from` on, enqueues their occurrences and advances them. It stops after
@@ -17,6 +16,10 @@ struct Fired {
 // error.
 Fired fire_due_schedules(store::Store& store, TimestampTz now, shared::Position from, int64 budget,
                          int64* current_id);
+
+// Looks at up to `limit` of the schedules that are due at `at`, which loads their zones. Returns the
+// owner of each that will need an executor.
+List* preview(store::Store& store, TimestampTz at, int limit);
 
 // Takes a schedule out of the scheduler's way, with a WARNING, until retry_broken_schedules().
 void set_aside(store::Store& store, store::Row& schedule, const char* problem);

@@ -41,10 +41,21 @@ inline int64 time_until(TimestampTz instant, int64 limit) {
     return std::clamp(instant, now, now + limit) - now;
 }
 
-// Rounds up, so that the sleeper does not wake just before its time and spin.
+// A latch's timeout is in whole milliseconds, and the kernel may stretch it by a thousandth. So the
+// wait is cut short, and its last millisecond is a plain sleep.
 inline void sleep_on_latch(int64 duration) {
-    WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-              (duration + kMillisecond - 1) / kMillisecond, PG_WAIT_EXTENSION);
+    const int64 end = steady_now() + duration;
+    for (int64 left = duration; left >= 0; left = end - steady_now()) {
+        const int64 milliseconds = (left - left / 500) / kMillisecond;
+        const int events = WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+                                     milliseconds, PG_WAIT_EXTENSION);
+        if ((events & WL_LATCH_SET) != 0) {
+            break;
+        }
+        if (milliseconds == 0) {
+            pg_usleep(left);
+        }
+    }
     ResetLatch(MyLatch);
     CHECK_FOR_INTERRUPTS();
 }

@@ -34,6 +34,7 @@ extern "C" {
 #include <catalog/index.h>
 #include <catalog/namespace.h>
 #include <catalog/objectaccess.h>
+#include <catalog/pg_am.h>
 #include <catalog/pg_authid.h>
 #include <catalog/pg_database.h>
 #include <catalog/pg_db_role_setting.h>

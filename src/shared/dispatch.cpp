@@ -7,7 +7,7 @@ void mail(Pool& locked, const Notice& notice) {
     Mailbox& mailbox = locked.mailbox;
     if (mailbox.count < kMailboxSize) {
         mailbox.notices[mailbox.count++] = notice;
-    } else if (!notice.expected) {
+    } else if (notice.expected == 0) {
         mailbox.overflowed = true;
     }
     locked.wake_launcher();
@@ -72,18 +72,18 @@ void post(const LaneKey& lane, const News& news) {
             }
         }
         if (!has_worker) {
-            mail(locked, {lane, due_at, false});
+            mail(locked, {lane, due_at, 0});
         } else if (is_sooner) {
             rouse(locked, lane, due_at);
         }
     });
 }
 
-void expect_work(const LaneKey& lane, TimestampTz at) {
+void expect_work(const LaneKey& lane, int workers) {
     if_preloaded([&](Pool& locked) {
-        if (std::none_of(locked.begin(), locked.end(),
-                         [&](const Slot& slot) { return slot.serves(lane); })) {
-            mail(locked, {lane, at, true});
+        if (std::count_if(locked.begin(), locked.end(),
+                          [&](const Slot& slot) { return slot.serves(lane); }) < workers) {
+            mail(locked, {lane, pg::kNever, workers});
         }
     });
 }

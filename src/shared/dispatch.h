@@ -9,8 +9,8 @@ namespace recur::shared {
 // Gives news to a lane's workers, or to the launcher if it has none.
 void post(const LaneKey& lane, const News& news);
 
-// Lets the launcher connect a worker ahead of work that is about to come.
-void expect_work(const LaneKey& lane, TimestampTz at);
+// Lets the launcher connect workers ahead of work that is about to come.
+void expect_work(const LaneKey& lane, int workers);
 
 bool mailbox_is_filling();
 

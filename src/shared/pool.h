@@ -33,6 +33,7 @@ struct Slot {
     LaneKey lane;
     int pid;
     Latch* latch;
+    int64 started_at;  // on the steady clock
 
     News news;
     TimestampTz due_at;           // when the lane has work beyond what its workers are running
@@ -55,11 +56,11 @@ struct Slot {
     [[nodiscard]] bool is_spare() const { return state == SlotState::idle && !retire; }
 };
 
-// For a lane that has no worker.
+// For a lane that has no worker, or too few.
 struct Notice {
     LaneKey lane;
     TimestampTz due_at;
-    bool expected;  // there is no work yet, but a worker started early would save time
+    int expected;  // if not 0, there is no work yet, but this many workers will soon have some
 };
 
 constexpr int kMailboxSize = 1024;

@@ -126,6 +126,20 @@ Relation Store::index_relation(OpenTable& table, int position) {
     return table.indexes[position];
 }
 
+void Store::warm_up() {
+    for (const Table each : {Table::schedules, Table::jobs, Table::requests}) {
+        OpenTable& table = open_table(each);
+        for (int i = 0; i < table.plan->index_count; i++) {
+            Relation index = index_relation(table, i);
+            if (index->rd_rel->relam == BTREE_AM_OID) {
+                IndexScanDesc scan = begin_scan(table.heap, index, SnapshotAny, {});
+                index_getnext_tid(scan, BackwardScanDirection);
+                index_endscan(scan);
+            }
+        }
+    }
+}
+
 int Store::index_position(const Index& index) {
     const catalog::TablePlan& plan = *open_table(index.table).plan;
     for (int i = 0; i < plan.index_count; i++) {

@@ -228,11 +228,17 @@ private:
         pool_.yields_wanted += static_cast<int>(found);
     }
 
-    // Starts a worker early, unless others are waiting or one has only just left, or sets the
-    // alarm.
+    // Not while others are waiting, or one of its workers has only just left.
+    bool try_start_early(Lane& lane) {
+        return !pool_.lanes_waiting && steady_ >= lane.left_at + kHeadStart &&
+               steady_ >= lane.not_before && !is_locked(lane.key.database) && try_start(lane);
+    }
+
+    // Starts workers ahead of their work, or sets the alarm.
     void look_ahead(Lane& lane) {
-        if (lane.expected_at <= now_ || lane.workers > 0) {
-            lane.expected_at = pg::kNever;
+        const int expected = std::exchange(lane.expected, 0);
+        while (lane.verdict == Outcome::finished && lane.workers < expected &&
+               try_start_early(lane)) {
         }
         if (!could_use_worker(lane) || lane.due_at <= now_) {
             return;
@@ -240,11 +246,10 @@ private:
         if (lane.key.kind == Kind::scheduler) {
             wake_within(until_revisit(lane));
         }
-        const TimestampTz early = pg::add(std::min(lane.due_at, lane.expected_at), -kHeadStart);
+        const TimestampTz early = pg::add(lane.due_at, -kHeadStart);
         if (lane.workers == 0 && early > now_) {
             wake_within(pg::time_until(early, kLongestSleep));
-        } else if (lane.workers > 0 || steady_ < lane.left_at + kHeadStart || pool_.lanes_waiting ||
-                   is_locked(lane.key.database) || !try_start(lane)) {
+        } else if (lane.workers > 0 || !try_start_early(lane)) {
             wake_within(pg::time_until(lane.due_at, kLongestSleep));
         }
     }

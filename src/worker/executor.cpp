@@ -225,6 +225,9 @@ extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
             AllocSetContextCreate(TopMemoryContext, "pg_recur job", ALLOCSET_DEFAULT_SIZES);
     }
     before_shmem_exit(close_attempts_at_exit, 0);
+    if (seat::due_at() > GetCurrentTimestamp()) {
+        in_own_transaction(Flush::later, [](Store& store) { store.warm_up(); });
+    }
 
     for (;;) {
         leave_if_unwanted();

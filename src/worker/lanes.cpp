@@ -14,6 +14,9 @@ namespace {
 constexpr int64 kFirstBackOff = 50 * pg::kMillisecond;
 constexpr int kMostDoublings = 7;
 
+// The back-off grows only while workers keep failing sooner than this.
+constexpr int64 kSoundAfter = pg::kSecond;
+
 HTAB* table = nullptr;
 uint64 listings = 0;
 int64 list_again_at = 0;
@@ -80,8 +83,8 @@ void read_notice(const shared::Notice& notice) {
     }
     scheduler->verdict = Outcome::finished;
     Lane& lane = enter(notice.lane);
-    TimestampTz& at = notice.expected ? lane.expected_at : lane.due_at;
-    at = std::min(at, notice.due_at);
+    lane.due_at = std::min(lane.due_at, notice.due_at);
+    lane.expected = std::max(lane.expected, notice.expected);
 }
 
 // A lane that has a worker sends no notice, and that worker may be older than this launcher.
@@ -135,7 +138,7 @@ void read_news() {
             lane.due_at = pg::kLongAgo;
         }
         const bool has_nothing = lane.workers == 0 && lane.due_at == pg::kNever &&
-                                 lane.expected_at == pg::kNever &&
+                                 lane.expected == 0 &&
                                  lane.verdict != Outcome::disabled;
         if (lane.key.kind == Kind::executor && has_nothing) {
             forget(lane);
@@ -159,7 +162,8 @@ void absorb_exit(const shared::Slot& slot) {
         return;
     }
     lane->left_at = pg::steady_now();
-    lane->failures = slot.outcome == Outcome::failed ? lane->failures + 1 : 0;
+    const bool was_sound = lane->left_at - slot.started_at > kSoundAfter;
+    lane->failures = slot.outcome != Outcome::failed ? 0 : was_sound ? 1 : lane->failures + 1;
     lane->due_at = pg::kLongAgo;
     switch (slot.outcome) {
         case Outcome::finished:

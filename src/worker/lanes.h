@@ -8,7 +8,7 @@ namespace recur::worker {
 struct Lane {
     shared::LaneKey key;  // first, for dynahash
     TimestampTz due_at = pg::kNever;
-    TimestampTz expected_at = pg::kNever;
+    int expected = 0;  // how many workers are about to have work
 
     // Why nothing is started for it, if so. An absent extension is tried again on any news, and a
     // disabled database only when settings change.

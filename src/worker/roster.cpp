@@ -73,10 +73,10 @@ bool start(shared::Pool& pool, Lane& lane) {
     slot->state = SlotState::starting;
     slot->generation = generation;
     slot->lane = lane.key;
+    slot->started_at = pg::steady_now();
     slot->due_at = lane.due_at;
     slot->refusal = std::exchange(lane.refusal, {});
     lane.verdict_is_stale = false;
-    lane.expected_at = pg::kNever;
     return true;
 }
 

@@ -15,8 +15,9 @@ using store::Store;
 
 namespace {
 
-// Small enough that executors start on a large due set while the rest is being fired.
-constexpr int64 kFireBatch = 250;
+// Batches start small and double, so that executors begin on a large due set at once.
+constexpr int64 kFirstBatch = 16;
+constexpr int64 kLargestBatch = 256;
 
 // Lets the commits of a busy queue share one round of chores, and one NOTIFY.
 constexpr int64 kChoresPause = 10 * pg::kMillisecond;
@@ -26,7 +27,8 @@ constexpr int64 kErrorPause = pg::kSecond;
 shared::Position cursor = shared::kStart;
 TimestampTz fire_at = pg::kLongAgo;
 TimestampTz chores_at = pg::kLongAgo;
-Oid next_owner = InvalidOid;
+TimestampTz prepared_for = pg::kNever;
+int64 batch = kFirstBatch;
 int64 firing_id = 0;
 Revisit fire_revisit;
 Revisit chores_revisit;
@@ -80,17 +82,38 @@ void do_chores() {
 }
 
 void fire() {
+    const TimestampTz now = GetCurrentTimestamp();
     engine::Fired fired;
     transact([&](Store& store) {
-        fired = engine::fire_due_schedules(store, GetCurrentTimestamp(), cursor, kFireBatch,
+        fired = engine::fire_due_schedules(store, now, cursor, batch,
                                            &firing_id);
     });
     cursor = fired.frontier.resume;
     fire_at = fire_revisit.after(fired.frontier);
-    next_owner = fired.next_owner;
+    batch = fire_at <= now ? std::min(2 * batch, kLargestBatch) : kFirstBatch;
     if (fired.jobs > 0) {
         note_activity();
     }
+}
+
+// Has executors connected before the next schedules come due.
+void prepare() {
+    prepared_for = fire_at;
+    transact([](Store& store) {
+        store.warm_up();
+        List* owners = engine::preview(store, fire_at, pg::settings.max_executors);
+        list_sort(owners, list_oid_cmp);
+        for (int i = 0, count = 0; i < list_length(owners); i++) {
+            const Oid owner = list_nth_oid(owners, i);
+            count = i > 0 && list_nth_oid(owners, i - 1) == owner ? count + 1 : 1;
+            shared::expect_work(shared::executor_lane(MyDatabaseId, owner), count);
+        }
+    });
+}
+
+int64 until_preparing() {
+    return prepared_for == fire_at ? kLongestSleep
+                                   : pg::time_until(pg::add(fire_at, -kHeadStart), kLongestSleep);
 }
 
 void prune() {
@@ -154,23 +177,12 @@ void do_what_is_due() {
     if (fire_at <= GetCurrentTimestamp() && !run("firing schedules", fire)) {
         fire_at = GetCurrentTimestamp() + kErrorPause;
     }
+    if (until_preparing() == 0 && fire_at > GetCurrentTimestamp()) {
+        run("preparing", prepare);
+    }
     if (pg::steady_now() >= prune_at && fire_at > GetCurrentTimestamp()) {
         run("pruning", prune);
     }
-}
-
-// Has the next owner's executor connected in time. Returns how long the scheduler may sleep first.
-int64 prepare_next_executor() {
-    if (!OidIsValid(next_owner)) {
-        return kLongestSleep;
-    }
-    const int64 until_head_start = pg::time_until(pg::add(fire_at, -kHeadStart), kLongestSleep);
-    if (until_head_start > 0) {
-        return until_head_start;
-    }
-    shared::expect_work(shared::executor_lane(MyDatabaseId, std::exchange(next_owner, InvalidOid)),
-                        fire_at);
-    return kLongestSleep;
 }
 
 void step() {
@@ -195,7 +207,7 @@ void step() {
     seat::publish(prune_at == 0 ? pg::kLongAgo : std::min(fire_at, chores_at));
     if (!yields()) {
         const int64 until_upkeep = std::min(recheck_at, prune_at) - pg::steady_now();
-        rest(std::clamp<int64>(until_upkeep, 0, prepare_next_executor()));
+        rest(std::clamp<int64>(until_upkeep, 0, until_preparing()));
     }
 }
 
