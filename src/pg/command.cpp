@@ -28,14 +28,25 @@ void refuse_if_unsupported(Node* statement) {
     }
 }
 
-bool has_option(List* options, const char* name) {
-    ListCell* cell = nullptr;
-    foreach (cell, options) {
-        if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0) {
-            return true;
-        }
+bool is_on(List* options, const char* name) {
+    DefElem* option = find_option(options, name);
+    return option != nullptr && defGetBoolean(option);
+}
+
+// These make or change replication slots on the publisher, which a rollback cannot undo.
+bool reaches_publisher(const AlterSubscriptionStmt* statement) {
+    switch (statement->kind) {
+        case ALTER_SUBSCRIPTION_CONNECTION:
+        case ALTER_SUBSCRIPTION_ENABLED:
+        case ALTER_SUBSCRIPTION_SKIP:
+            return false;
+        case ALTER_SUBSCRIPTION_OPTIONS:
+            return find_option(statement->options, "failover") != nullptr ||
+                   find_option(statement->options, "two_phase") != nullptr;
+        default:
+            return find_option(statement->options, "refresh") == nullptr ||
+                   is_on(statement->options, "refresh");
     }
-    return false;
 }
 
 // CLUSTER and REINDEX commit after each table when they are given more than one.
@@ -56,7 +67,6 @@ bool detaches_concurrently(const AlterTableStmt* statement) {
 // The callers of PreventInTransactionBlock().
 bool must_run_alone(Node* statement) {
     switch (nodeTag(statement)) {
-        case T_AlterSubscriptionStmt:
         case T_AlterSystemStmt:
         case T_CreateSubscriptionStmt:
         case T_CreateTableSpaceStmt:
@@ -66,7 +76,10 @@ bool must_run_alone(Node* statement) {
         case T_DropdbStmt:
             return true;
         case T_AlterDatabaseStmt:
-            return has_option(castNode(AlterDatabaseStmt, statement)->options, "tablespace");
+            return find_option(castNode(AlterDatabaseStmt, statement)->options, "tablespace") !=
+                   nullptr;
+        case T_AlterSubscriptionStmt:
+            return reaches_publisher(castNode(AlterSubscriptionStmt, statement));
         case T_AlterTableStmt:
             return detaches_concurrently(castNode(AlterTableStmt, statement));
         case T_ClusterStmt:
@@ -78,7 +91,7 @@ bool must_run_alone(Node* statement) {
         case T_IndexStmt:
             return castNode(IndexStmt, statement)->concurrent;
         case T_ReindexStmt:
-            return has_option(castNode(ReindexStmt, statement)->params, "concurrently") ||
+            return is_on(castNode(ReindexStmt, statement)->params, "concurrently") ||
                    means_many_tables(castNode(ReindexStmt, statement)->relation);
         case T_VacuumStmt:
             // A bare ANALYZE in a block would keep its lock on every table until the end.
@@ -99,6 +112,16 @@ StatementKind kind_of_control(const TransactionStmt* statement) {
 }
 
 }  // namespace
+
+DefElem* find_option(List* options, const char* name) {
+    ListCell* cell = nullptr;
+    foreach (cell, options) {
+        if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0) {
+            return lfirst_node(DefElem, cell);
+        }
+    }
+    return nullptr;
+}
 
 List* parse_command(const char* command) {
     ErrorContextCallback callback{error_context_stack, point_into_command,

@@ -19,4 +19,7 @@ enum class StatementKind {
 // Needs a transaction: for some statements the answer depends on the table they name.
 StatementKind kind_of(Node* statement);
 
+// Among a statement's options; null if it is not there.
+DefElem* find_option(List* options, const char* name);
+
 }  // namespace recur::pg

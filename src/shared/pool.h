@@ -47,6 +47,7 @@ struct Slot {
     ListedJob claimed;  // to run next
 
     Outcome outcome;
+    bool is_stale;    // roles or settings have changed since it started, and so may its outcome
     Refusal refusal;  // set at the start for a worker that only records it on the due jobs
 
     [[nodiscard]] bool serves(const LaneKey& key) const {

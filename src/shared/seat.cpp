@@ -124,6 +124,8 @@ void run_claimed() {
 
 int64 running_job() { return mine != nullptr ? mine->running.id : 0; }
 
+int64 claimed_job() { return mine->claimed.id; }
+
 bool must_stop_job() { return mine != nullptr && mine->running.stop; }
 
 }  // namespace recur::shared::seat

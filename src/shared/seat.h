@@ -31,6 +31,7 @@ void wait_for_work(int64 limit);
 
 // An executor lists a job from before its claim commits until after its outcome has.
 void list_claimed(int64 job_id);
+int64 claimed_job();
 void run_claimed();
 
 // 0 outside a job.

@@ -15,9 +15,6 @@ using shared::SlotState;
 
 namespace {
 
-// Neither a database lock nor someone else's worker slot announces that it is free.
-constexpr int64 kBlockedPause = 250 * pg::kMillisecond;
-
 // One slot is left for a scheduler, so that slow jobs cannot keep it out.
 int executors_that_fit() {
     const int launchers = max_logical_replication_workers > 0 ? 2 : 1;
@@ -117,7 +114,10 @@ private:
                 lane->due_at = slot.due_at;
                 lane->workers++;
                 lane->staying += static_cast<int>(stays);
-                lane->has_spare = lane->has_spare || slot.is_spare() ||
+                // Why a worker gave up is read when it is reaped, and decides what replaces it.
+                const bool gave_up =
+                    slot.state == SlotState::exited && slot.outcome != Outcome::finished;
+                lane->has_spare = lane->has_spare || slot.is_spare() || gave_up ||
                                   (stays && slot.state == SlotState::starting);
             }
         }

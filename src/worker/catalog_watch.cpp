@@ -1,22 +1,12 @@
 #include "worker/catalog_watch.h"
 
+#include "pg/command.h"
 #include "shared/dispatch.h"
 #include "shared/on_commit.h"
 #include "store/catalog.h"
 
 namespace recur::worker {
 namespace {
-
-const DefElem* find_option(List* options, const char* name) {
-    ListCell* cell = nullptr;
-    foreach (cell, options) {
-        const auto* option = lfirst_node(DefElem, cell);
-        if (strcmp(option->defname, name) == 0 && option->arg != nullptr) {
-            return option;
-        }
-    }
-    return nullptr;
-}
 
 bool caller_owns(Oid database) {
 #if PG_VERSION_NUM >= 160000
@@ -57,9 +47,9 @@ void on_object_access(ObjectAccessType access, Oid catalog, Oid object, void* de
 
 void stand_aside_for(Node* statement) {
     if (IsA(statement, CreatedbStmt)) {
-        if (const DefElem* source =
-                find_option(castNode(CreatedbStmt, statement)->options, "template")) {
-            clear_database(defGetString(const_cast<DefElem*>(source)), ShareLock);
+        DefElem* source = pg::find_option(castNode(CreatedbStmt, statement)->options, "template");
+        if (source != nullptr && source->arg != nullptr) {
+            clear_database(defGetString(source), ShareLock);
         }
     } else if (IsA(statement, RenameStmt)) {
         const auto* rename = castNode(RenameStmt, statement);
@@ -68,7 +58,7 @@ void stand_aside_for(Node* statement) {
         }
     } else if (IsA(statement, AlterDatabaseStmt)) {
         const auto* alter = castNode(AlterDatabaseStmt, statement);
-        if (find_option(alter->options, "tablespace") != nullptr) {
+        if (pg::find_option(alter->options, "tablespace") != nullptr) {
             clear_database(alter->dbname, AccessExclusiveLock);
         }
     }

@@ -36,6 +36,7 @@ struct Attempt {
 
 Attempt running{};
 Attempt claimed{};
+const ErrorData* job_error = nullptr;  // of the running attempt, in MessageContext
 shared::Position cursor = shared::kStart;
 Revisit revisit;
 
@@ -96,7 +97,8 @@ void mark_succeeded(Store& store, const char* result) {
 void run_and_mark() {
     CHECK_FOR_INTERRUPTS();
     session::begin_transaction();
-    if (!pg::may_keep_current_role()) {
+    // ALTER ROLE ... SET role applied at connect, and the membership may have been revoked since.
+    if (!pg::may_become(GetSessionUserId(), GetUserId())) {
         leave(shared::Outcome::finished);
     }
     running.has_begun = true;
@@ -158,23 +160,42 @@ void advance() {
     seat::run_claimed();
 }
 
+// A claim has been rolled back, and what it told the lane no longer holds.
+void look_again_at(TimestampTz at) {
+    cursor = shared::kStart;
+    claimed.job_id = 0;
+    seat::list_claimed(0);
+    seat::publish(at);
+}
+
+// If the row stays locked and the slot is needed, this leaves. The scheduler then finds the job
+// lost.
+void record_failure() {
+    while (!in_own_transaction_unless_blocked([](Store& store) {
+        charge(store,
+               {job_error->sqlerrcode, job_error->message, job_error->detail, job_error->hint,
+                job_error->context},
+               Wait::yes);
+    })) {
+        if (yields() || seat::is_retired()) {
+            running.job_id = 0;
+            leave(shared::Outcome::finished);
+        }
+    }
+}
+
 void run_job() {
-    const ErrorData* error = catch_error(MessageContext, run_and_mark);
+    job_error = catch_error(MessageContext, run_and_mark);
     watchdog::disarm();
-    if (error == nullptr) {
+    if (job_error == nullptr) {
         advance();
         session::reset();
     } else {
-        // Any claim was rolled back with the job.
-        cursor = claimed.job_id != 0 ? shared::kStart : cursor;
-        claimed.job_id = 0;
-        seat::list_claimed(0);
+        if (seat::claimed_job() != 0) {
+            look_again_at(pg::kLongAgo);
+        }
         session::reset();
-        in_own_transaction(Flush::now, [&](Store& store) {
-            charge(store,
-                   {error->sqlerrcode, error->message, error->detail, error->hint, error->context},
-                   Wait::yes);
-        });
+        record_failure();
         advance();
         yields();
     }
@@ -226,12 +247,14 @@ extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
     }
     before_shmem_exit(close_attempts_at_exit, 0);
     if (seat::due_at() > GetCurrentTimestamp()) {
-        in_own_transaction(Flush::later, [](Store& store) { store.warm_up(); });
+        in_own_transaction_unless_blocked([](Store& store) { store.warm_up(); });
     }
 
     for (;;) {
         leave_if_unwanted();
-        in_own_transaction(Flush::now, claim);
+        if (!in_own_transaction_unless_blocked(claim)) {
+            look_again_at(GetCurrentTimestamp() + kBlockedPause);
+        }
         advance();
         while (running.job_id != 0) {
             run_job();

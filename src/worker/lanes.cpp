@@ -120,6 +120,9 @@ void read_news() {
         std::for_each_n(mailbox.notices.begin(), std::exchange(mailbox.count, 0), read_notice);
         catalog_changed = std::exchange(mailbox.catalog_changed, false);
         overflowed = std::exchange(mailbox.overflowed, false);
+        for (shared::Slot& slot : pool) {
+            slot.is_stale = slot.is_stale || catalog_changed;
+        }
         if (overflowed) {
             shared::ask_all_to_recheck(pool);
         }
@@ -129,7 +132,6 @@ void read_news() {
     }
     for_each([&](Lane& lane) {
         if (catalog_changed) {
-            lane.verdict_is_stale = true;
             lane.not_before = 0;
             lane.refusal = {};
         }
@@ -138,8 +140,7 @@ void read_news() {
             lane.due_at = pg::kLongAgo;
         }
         const bool has_nothing = lane.workers == 0 && lane.due_at == pg::kNever &&
-                                 lane.expected == 0 &&
-                                 lane.verdict != Outcome::disabled;
+                                 lane.expected == 0 && lane.verdict != Outcome::disabled;
         if (lane.key.kind == Kind::executor && has_nothing) {
             forget(lane);
         }
@@ -175,10 +176,10 @@ void absorb_exit(const shared::Slot& slot) {
             list_again_at = 0;
             break;
         case Outcome::refused:
-            lane->refusal = lane->verdict_is_stale ? shared::Refusal{} : slot.refusal;
+            lane->refusal = slot.is_stale ? shared::Refusal{} : slot.refusal;
             break;
         case Outcome::disabled:
-            lane->verdict = lane->verdict_is_stale ? Outcome::finished : Outcome::disabled;
+            lane->verdict = slot.is_stale ? Outcome::finished : Outcome::disabled;
             break;
         case Outcome::absent:
             // The extension may have been created since the worker looked.

@@ -13,7 +13,6 @@ struct Lane {
     // Why nothing is started for it, if so. An absent extension is tried again on any news, and a
     // disabled database only when settings change.
     shared::Outcome verdict = shared::Outcome::finished;
-    bool verdict_is_stale = false;  // settings have changed since its worker started
     shared::Refusal refusal{};
     int failures = 0;
     uint64 listed_in = 0;

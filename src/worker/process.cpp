@@ -202,6 +202,28 @@ ErrorData* catch_error(MemoryContext memory, void (*action)()) {
     return error;
 }
 
+bool in_own_transaction_unless_blocked(void (*action)(store::Store&)) {
+    static void (*current)(store::Store&) = nullptr;
+    current = action;
+    ErrorData* error = catch_error(TopMemoryContext, [] {
+        begin_own_transaction(Flush::now);
+        set_config_option("lock_timeout", "1s", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true,
+                          0, false);
+        if (!store::with_store_if_installed(current)) {
+            leave(Outcome::absent);
+        }
+        commit_transaction();
+    });
+    if (error == nullptr) {
+        return true;
+    }
+    if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE) {
+        ReThrowError(error);
+    }
+    FreeErrorData(error);
+    return false;
+}
+
 TimestampTz Revisit::after(const store::Frontier& frontier) {
     constexpr int64 kSoonest = 2 * pg::kMillisecond;
     constexpr int64 kLatest = 500 * pg::kMillisecond;

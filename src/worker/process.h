@@ -12,6 +12,9 @@ constexpr int64 kLongestSleep = 60 * pg::kSecond;
 // How far ahead of its work a worker is started, when there is room.
 constexpr int64 kHeadStart = pg::kSecond;
 
+// Neither a lock nor someone else's worker slot announces that it is free.
+constexpr int64 kBlockedPause = 250 * pg::kMillisecond;
+
 // Takes the slot that the launcher gave, and connects. InvalidOid is the bootstrap superuser.
 void join_lane(Datum slot);
 void connect_as(Oid role);
@@ -67,6 +70,10 @@ void in_own_transaction(Flush flush, Action action) {
 
 // Runs `action`. If it raises, aborts the transaction and returns the error, copied into `memory`.
 ErrorData* catch_error(MemoryContext memory, void (*action)());
+
+// An own transaction that gives up behind someone's lock, and then returns false. Executors are
+// shared by all databases, so one must be able to make room.
+bool in_own_transaction_unless_blocked(void (*action)(store::Store&));
 
 // When to look again after a pass: soon, and ever less so, while it keeps meeting locked rows.
 class Revisit {

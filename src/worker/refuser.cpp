@@ -13,12 +13,15 @@ constexpr int kBatch = 200;
 
 Revisit revisit;
 
-TimestampTz refuse_due_jobs(store::Store& store) {
+void refuse_due_jobs(store::Store& store) {
     seat::take_news();
     const Oid owner = seat::lane().owner;
     store::Failure failure{seat::refusal().sqlstate, readable_message(seat::refusal())};
     if (const auto lockout = pg::find_lockout(owner)) {
         failure = {lockout->sqlstate, lockout->message, nullptr, lockout->hint};
+    } else if (failure.sqlstate == ERRCODE_INSUFFICIENT_PRIVILEGE) {
+        // CONNECT has been granted since, which the launcher is not told.
+        leave(shared::Outcome::failed);
     }
     int refused = 0;
     const store::Frontier frontier =
@@ -27,7 +30,7 @@ TimestampTz refuse_due_jobs(store::Store& store) {
             store::fail_attempt(store, job, failure);
             return ++refused < kBatch ? store::Next::go_on : store::Next::stop;
         });
-    return revisit.after(frontier);
+    seat::publish(revisit.after(frontier));
 }
 
 }  // namespace
@@ -37,8 +40,9 @@ extern "C" PGDLLEXPORT void recur_refuser_main(Datum slot) {
     connect_as(InvalidOid);
     do {
         leave_if_unwanted();
-        in_own_transaction(Flush::now,
-                           [](store::Store& store) { seat::publish(refuse_due_jobs(store)); });
+        if (!in_own_transaction_unless_blocked(refuse_due_jobs)) {
+            seat::publish(GetCurrentTimestamp() + kBlockedPause);
+        }
     } while (seat::due_at() <= GetCurrentTimestamp() && !yields());
     leave(shared::Outcome::finished);
 }

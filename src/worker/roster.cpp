@@ -76,7 +76,6 @@ bool start(shared::Pool& pool, Lane& lane) {
     slot->started_at = pg::steady_now();
     slot->due_at = lane.due_at;
     slot->refusal = std::exchange(lane.refusal, {});
-    lane.verdict_is_stale = false;
     return true;
 }
 

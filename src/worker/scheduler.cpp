@@ -85,8 +85,7 @@ void fire() {
     const TimestampTz now = GetCurrentTimestamp();
     engine::Fired fired;
     transact([&](Store& store) {
-        fired = engine::fire_due_schedules(store, now, cursor, batch,
-                                           &firing_id);
+        fired = engine::fire_due_schedules(store, now, cursor, batch, &firing_id);
     });
     cursor = fired.frontier.resume;
     fire_at = fire_revisit.after(fired.frontier);

@@ -43,8 +43,9 @@ void on_stop_request(int /*signal*/) {
     errno = saved_errno;
 }
 
+// Between jobs there is nothing for a user to cancel, but lock_timeout comes this way too.
 void on_query_cancel(int signal) {
-    if (armed != 0) {
+    if (armed != 0 || get_timeout_indicator(LOCK_TIMEOUT, false)) {
         StatementCancelHandler(signal);
     }
 }

@@ -10,6 +10,9 @@ my $node = start_node('main');
 sql(
 	$node, q{
 	CREATE TABLE t (n int UNIQUE DEFERRABLE INITIALLY DEFERRED);
+	CREATE TABLE other (n int PRIMARY KEY);
+	SET client_min_messages = error;
+	CREATE SUBSCRIPTION s CONNECTION 'dbname=none' PUBLICATION p WITH (connect = false);
 	CREATE PROCEDURE add(n int) BEGIN ATOMIC INSERT INTO t VALUES (n); END});
 
 # In a command, +n inserts n. Each case gives the outcome and what was stored.
@@ -17,6 +20,7 @@ for my $case (
 	[ '+1; +2', 'succeeded', '1 2' ],
 	[ '+1; SELECT 1/0', 'failed 22012', '' ],
 	[ '+1; CALL add(2); DO $$ BEGIN +3; END $$; ANALYZE t; SELECT 1/0', 'failed 22012', '' ],
+	[ '+1; REINDEX (CONCURRENTLY false) TABLE other; ALTER SUBSCRIPTION s DISABLE; SELECT 1/0', 'failed 22012', '' ],
 	[ '+1; COMMIT; +2; SELECT 1/0', 'failed 22012', '1' ],
 	[ '+1; VACUUM t; +2; SELECT 1/0', 'failed 22012', '1' ],
 	[ '+1; DO $$ BEGIN +2; COMMIT; +3; END $$; SELECT 1/0', 'failed 22012', '1 2' ],

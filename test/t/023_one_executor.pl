@@ -32,6 +32,16 @@ is( sql(
 is(run_once($node, 'SELECT 1'), 'succeeded', 'a one-off job gets its turn too');
 sql($node, 'SELECT recur.unschedule(name) FROM recur.schedules');
 
+# The first job claims the second, and then fails at its commit.
+my $second = sql(
+	$node, q{
+	SELECT recur.enqueue('SELECT 1')
+	FROM recur.enqueue('DECLARE c CURSOR WITH HOLD FOR SELECT 1 / (random() * 0)::int', max_attempts => 1)});
+wait_until(
+	$node, "SELECT state = 'succeeded' FROM recur.jobs WHERE id = $second",
+	'a claim that was rolled back is made again',
+	timeout => 8);    # sooner than an idle executor would look
+
 my $gate = close_gate($node);
 enqueue($node, $GATE) for 1 .. 2;
 wait_at_gate($node, 1);

@@ -98,5 +98,18 @@ check_that_it_runs('postgres', 'the rest go on');
 $node->safe_psql('postgres', 'ALTER DATABASE other RESET recur.enabled');
 check_that_it_runs('other', 'RESET turns it on again');
 
+# Some of these executors connect while it is off, and say so only when it is on again.
+$node->safe_psql(
+	'other', q{
+	ALTER DATABASE other SET recur.enabled = off;
+	SELECT recur.enqueue('SELECT 1');
+	SELECT pg_sleep(random() * 0.005);
+	ALTER DATABASE other RESET recur.enabled;
+	SELECT pg_sleep(0.01);} x 20);
+check_that_it_runs('other', 'turning it off and on quickly leaves it on');
+$node->safe_psql('postgres',
+	q{SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE backend_type = 'pg_recur executor'});
+check_that_it_runs('other', 'for later executors too');
+
 $node->stop;
 done_testing();

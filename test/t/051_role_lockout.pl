@@ -82,8 +82,14 @@ is(wait_for_worker($node, 'launcher'), $launcher, 'under the same launcher');
 is($node->safe_psql('postgres', q{SELECT recur.unschedule('dropped'), recur.unschedule('bystander')}),
 	't|t', 'a superuser can remove it');
 
-$node->safe_psql('postgres', 'ALTER ROLE nologin LOGIN; GRANT staff TO noconnect');
-is(trigger($_), 'succeeded', "$_ runs again once it is let in") for qw(nologin noconnect);
+# Unlike ALTER ROLE, a GRANT is not announced to the launcher.
+like(trigger('noconnect'), qr/^failed/, 'a role is refused just before it is let in');
+for ([ 'noconnect', 'GRANT staff TO noconnect' ], [ 'nologin', 'ALTER ROLE nologin LOGIN' ])
+{
+	my ($role, $statement) = @$_;
+	$node->safe_psql('postgres', $statement);
+	is(trigger($role), 'succeeded', "it runs again after $statement");
+}
 
 # The job that locks the role out claims the next one in the same transaction.
 $node->safe_psql(
