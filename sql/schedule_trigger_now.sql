@@ -49,6 +49,15 @@ SELECT FROM recur.trigger_now('s');
 SELECT start();
 CALL clear();
 
+-- While pending it takes a new max_attempts, but once retried it has one attempt.
+SELECT FROM recur.schedule('s', '0 0 * * *', queue => 'q', starts_at => '2200-01-01');
+SELECT recur.trigger_now('s') AS id \gset
+SELECT FROM recur.schedule('s', '0 0 * * *', queue => 'q', starts_at => '2200-01-01', max_attempts => 5);
+SELECT max_attempts FROM recur.jobs;
+SELECT recur.cancel(:id), recur.retry(:id);
+SELECT max_attempts FROM recur.jobs;
+CALL clear();
+
 -- A retried job is like it: it ignores pause and held jobs, and waits for a running one.
 SELECT FROM recur.schedule('s', '0 0 * * *', queue => 'q', catch_up => 'backfill', starts_at => '2020-01-01');
 SELECT recur.tick('2020-01-03'), start();

@@ -44,6 +44,17 @@ void pass_turn_of(Store& store, const Row& job) {
     }
 }
 
+// Once its schedule is gone, the job has no turn to wait for.
+void save_to_run_again(Store& store, Row& job) {
+    const bool has_schedule =
+        job.has(jobs::schedule_id) && find_schedule(store, job.get(jobs::schedule_id));
+    job.set(jobs::held, has_schedule);
+    save_job(store, job);
+    if (has_schedule) {
+        pass_turn_of(store, job);
+    }
+}
+
 int64 back_off(const Row& job) {
     const int64 first = pg::duration_of(job.get(jobs::retry_delay));
     const int64 longest = std::max(first, kLongestBackOff);
@@ -164,8 +175,7 @@ void fail_attempt(Store& store, Row& job, const Failure& failure) {
 void refund_attempt(Store& store, Row& job) {
     job.set(jobs::attempt, job.get(jobs::attempt) - 1);
     make_pending(job, job.get(jobs::run_at));
-    save_job(store, job);
-    pass_turn_of(store, job);
+    save_to_run_again(store, job);
 }
 
 void end_job_quietly(Store& store, Row& job, std::string_view final_state) {
@@ -199,15 +209,7 @@ void revive(Store& store, Row& job) {
     job.set(jobs::expires_at, std::nullopt);
     job.set(jobs::urgent, true);
     job.set(jobs::kept, false);
-
-    // Once its schedule is gone, the job has no turn to wait for.
-    const bool has_schedule =
-        job.has(jobs::schedule_id) && find_schedule(store, job.get(jobs::schedule_id));
-    job.set(jobs::held, has_schedule);
-    save_job(store, job);
-    if (has_schedule) {
-        pass_turn_of(store, job);
-    }
+    save_to_run_again(store, job);
 }
 
 }  // namespace recur::store

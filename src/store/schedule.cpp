@@ -69,7 +69,9 @@ void adopt_definition(Row& job, const Row& schedule) {
 
     // retry() has promised exactly one more attempt, and a pending job always has one left.
     const bool urgent = job.get(jobs::urgent);
-    if (!urgent || (job.get(jobs::manual) && !job.has(jobs::started_at))) {
+    const bool just_triggered =
+        job.get(jobs::manual) && job.get(jobs::run_at) == job.get(jobs::scheduled_for);
+    if (!urgent || just_triggered) {
         job.set(jobs::max_attempts,
                 std::max(schedule.get(schedules::max_attempts), job.get(jobs::attempt) + 1));
     }

@@ -68,8 +68,9 @@ shut_down_and_start('immediate');
 is(attempts_once_all_run(), 'running|2', 'it costs an attempt');
 is(errors(), '1|57P02|3', 'it is recorded as a crash');
 
+$node->safe_psql('postgres', q{SELECT recur.unschedule('yearly')});
 shut_down_and_start('fast');
-is(attempts_once_all_run(), 'running|2', 'a job on its last attempt gets that attempt back');
+is(attempts_once_all_run(), 'running|2', 'a job gets its attempt back, also its last or one whose schedule is gone');
 
 $node->safe_psql('postgres', 'INSERT INTO gate DEFAULT VALUES');
 wait_until($node, q{SELECT bool_and(state = 'succeeded') FROM recur.jobs}, 'the jobs succeed');
