@@ -81,6 +81,15 @@ SELECT recur.retry(id) FROM recur.jobs WHERE manual;
 SELECT owner, manual FROM recur.claim('regress_yearly', 10);
 RESET ROLE;
 
+-- A job that has already ended is reported too, since retry would run it as the heir.
+BEGIN;
+SET ROLE regress_alice;
+SELECT recur.cancel(recur.enqueue('SELECT 1'));
+RESET ROLE;
+SET client_min_messages = warning;
+REASSIGN OWNED BY regress_alice TO regress_bob;
+ROLLBACK;
+
 -- DROP OWNED takes the role's rows from every table, and frees its names.
 DROP OWNED BY regress_bob;
 TABLE owned;

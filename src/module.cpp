@@ -28,6 +28,7 @@ void process_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
     if (tag == T_LockStmt) {
         api::refuse_table_locks(castNode(LockStmt, statement));
     }
+    api::refuse_extension_lock(statement);
     worker::stand_aside_for(statement);
     next_utility_hook(plan, sql, read_only_tree, context, parameters, environment, destination,
                       completion);

@@ -3,6 +3,7 @@
 #include "pg/clock.h"
 #include "pg/command.h"
 #include "pg/handler.h"
+#include "pg/role.h"
 
 namespace recur::api {
 namespace {
@@ -94,6 +95,13 @@ std::string_view checked_name(const Argument& argument) {
     return name;
 }
 
+std::string_view checked_command(const Argument& argument) {
+    check_size(argument, kLongestBody);
+    const auto command = argument.get<std::string_view>();
+    pg::parse_command(pg::c_string(command));
+    return command;
+}
+
 int32 checked_count(const Argument& argument) {
     const auto count = argument.get<int32>();
     if (count < 1) {
@@ -111,15 +119,24 @@ void set_work(store::Row& row, const store::WorkColumns& columns, const WorkArgu
     const Datum payload = checked_payload(work.payload);
     row.set(columns.payload, payload);
 
-    if (const auto command = checked_text(work.command, kLongestBody)) {
-        pg::parse_command(pg::c_string(*command));
-        row.set(columns.command, command);
+    if (!work.command.given.isnull) {
+        row.set(columns.command, checked_command(work.command));
     } else if (const auto name = checked_text(work.handler, kLongestHandler)) {
         const pg::Handler handler = pg::resolve_handler(pg::c_string(*name));
-        pg::check_payload(handler, payload);
+        pg::check_payload_keys(handler, payload);
         row.set(columns.handler, pg::qualified_name(handler));
     } else {
         row.set(columns.queue, checked_name(work.queue));
+    }
+}
+
+void check_payload_values(const store::Row& row, const store::WorkColumns& columns, Oid owner) {
+    const pg::Handler handler = pg::resolve_handler(pg::c_string(row.get(columns.handler)));
+    const auto check = [&] { pg::check_payload_values(handler, row.get(columns.payload)); };
+    if (owner == GetUserId()) {
+        check();
+    } else if (!pg::find_lockout(owner) && pg::may_become(GetUserId(), owner)) {
+        pg::as_role(owner, check);
     }
 }
 

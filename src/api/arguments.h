@@ -45,6 +45,7 @@ std::optional<TimestampTz> checked_instant(const Argument& argument);
 std::optional<const Interval*> checked_duration(const Argument& argument);
 
 std::string_view checked_name(const Argument& argument);
+std::string_view checked_command(const Argument& argument);
 int32 checked_count(const Argument& argument);
 
 struct WorkArguments {
@@ -57,8 +58,10 @@ struct WorkArguments {
     Argument timeout;
 };
 
-// This can run the caller's code (a domain check in a payload), so call it before opening the
-// store.
 void set_work(store::Row& row, const store::WorkColumns& columns, const WorkArguments& work);
+
+// Raises unless the row's payload converts to its handler's argument. A domain's check is code that
+// the job's owner chose, so it runs as that role. Call this before opening the store.
+void check_payload_values(const store::Row& row, const store::WorkColumns& columns, Oid owner);
 
 }  // namespace recur::api

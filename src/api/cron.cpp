@@ -1,4 +1,5 @@
 // The planner's SQL functions. They read no table.
+#include "pg/policy.h"
 #include "pg/text.h"
 #include "pg/timetable.h"
 #include "planner/describe.h"

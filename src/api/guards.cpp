@@ -1,19 +1,10 @@
 #include "api/guards.h"
 
-#include "api/caller.h"
-#include "shared/on_commit.h"
-#include "store/loading.h"
-#include "store/requests.h"
+#include "store/catalog.h"
+#include "store/schema.h"
 
 namespace recur::api {
 namespace {
-
-[[noreturn]] void refuse_direct_access(Oid table) {
-    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-            errmsg("permission denied for table %s", get_rel_name(table)),
-            errdetail("Only a superuser may write or lock the tables of pg_recur directly."),
-            errhint("Use the functions in schema recur."));
-}
 
 bool is_locked_against_writers(Oid table) {
     LOCKTAG tag;
@@ -48,6 +39,29 @@ void refuse_if_ours(Oid relation) {
 
 }  // namespace
 
+void refuse_direct_access(Oid table) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("permission denied for table %s", get_rel_name(table)),
+            errdetail("Only a superuser may write or lock the tables of pg_recur directly."),
+            errhint("Use the functions in schema recur."));
+}
+
+void refuse_extension_lock(Node* statement) {
+    List* names = NIL;
+    if (IsA(statement, AlterObjectDependsStmt)) {
+        names = lappend(names, castNode(AlterObjectDependsStmt, statement)->extname);
+    } else if (IsA(statement, DropStmt) &&
+               castNode(DropStmt, statement)->removeType == OBJECT_EXTENSION) {
+        names = castNode(DropStmt, statement)->objects;
+    }
+    if (names != NIL && list_member(names, makeString(pstrdup("pg_recur"))) && !superuser()) {
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for extension pg_recur"),
+                errdetail("The statement would lock the extension, and so stop its workers."),
+                errhint("Run it as a superuser."));
+    }
+}
+
 void refuse_table_locks(const LockStmt* statement) {
     if (statement->mode <= RowExclusiveLock || superuser()) {
         return;
@@ -75,41 +89,6 @@ void refuse_row_locks(const PlannedStmt* plan) {
             refuse_if_ours(rt_fetch(mark->rti, plan->rtable)->relid);
         }
     }
-}
-
-// Fires before each statement that writes to one of the tables, and after each row that logical
-// replication applies. The extension's own writes fire no triggers.
-RECUR_SQL_FUNCTION(recur_guard_direct_write) {
-    if (!CALLED_AS_TRIGGER(fcinfo)) {
-        ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-                errmsg("recur.guard_direct_write() must be called as a trigger"));
-    }
-    const auto* trigger = reinterpret_cast<TriggerData*>(fcinfo->context);
-    const Oid table = RelationGetRelid(trigger->tg_relation);
-    if (!superuser()) {
-        refuse_direct_access(table);
-    }
-    if (TRIGGER_FIRED_FOR_ROW(trigger->tg_event)) {
-        return PointerGetDatum(nullptr);
-    }
-    if (TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
-        store::hold_workers();
-    }
-    store::with_store([&](store::Store& store) {
-        if (table == store::catalog::table_oid(store::Table::schedules) ||
-            table == store::catalog::table_oid(store::Table::jobs)) {
-            store::request_settle_all(store);
-        }
-    });
-    shared::on_commit::wake_scheduler(shared::kRecheck);
-    return PointerGetDatum(nullptr);
-}
-
-// The last step of CREATE EXTENSION.
-RECUR_SQL_FUNCTION(recur_announce_install) {
-    warn_if_not_preloaded();
-    shared::on_commit::wake_scheduler(shared::kRecheck);
-    PG_RETURN_VOID();
 }
 
 }  // namespace recur::api

@@ -7,6 +7,12 @@
 
 namespace recur::api {
 
+[[noreturn]] void refuse_direct_access(Oid table);
+
+// PostgreSQL lets any role lock an extension, through DEPENDS ON EXTENSION or a DROP that will
+// fail.
+void refuse_extension_lock(Node* statement);
+
 // Before LOCK TABLE, since even a waiting request makes the workers queue behind it.
 void refuse_table_locks(const LockStmt* statement);
 

@@ -82,6 +82,9 @@ RECUR_SQL_FUNCTION(recur_enqueue) {
                              run_at.value_or(GetCurrentTransactionStartTimestamp()));
     job.set(jobs::unique_key, unique_key);
     set_work(job, jobs::work, work);
+    if (job.has(jobs::handler)) {
+        check_payload_values(job, jobs::work, GetUserId());
+    }
     pg::require_login(GetUserId());
 
     int64 id = 0;

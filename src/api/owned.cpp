@@ -1,5 +1,6 @@
 #include "api/owned.h"
 
+#include "pg/role.h"
 #include "store/ownership.h"
 
 namespace recur::api {
@@ -27,15 +28,20 @@ void after_reassign_owned(const ReassignOwnedStmt* statement) {
     for_each_role(statement->roles, [&](store::Store& store, Oid role) {
         const store::Reassigned moved =
             role != heir ? store::reassign_owned(store, role, heir) : store::Reassigned{};
-        if (moved.schedules > 0 || moved.cancelled_jobs > 0) {
+        if (moved.schedules > 0 || moved.cancelled_jobs > 0 || moved.retriable_jobs > 0) {
+            // PostgreSQL has asked only for the heir's privileges, and a job gets its attributes
+            // too.
+            pg::require_may_become(heir);
             ereport(
                 WARNING,
                 errmsg(
                     "pg_recur paused the schedules and cancelled the one-off jobs of role \"%s\"",
                     GetUserNameFromId(role, false)),
                 errdetail("Schedules paused: " INT64_FORMAT ". Jobs cancelled: " INT64_FORMAT
+                          ". Other jobs that can be retried: " INT64_FORMAT
                           ". They would now run with the rights of role \"%s\".",
-                          moved.schedules, moved.cancelled_jobs, GetUserNameFromId(heir, false)),
+                          moved.schedules, moved.cancelled_jobs, moved.retriable_jobs,
+                          GetUserNameFromId(heir, false)),
                 errhint("Review them, then call recur.resume() and recur.retry()."));
         }
     });

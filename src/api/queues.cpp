@@ -1,14 +1,12 @@
 // claim, complete, fail and extend_lease: the calls of workers outside the server.
+#include "store/queues.h"
 #include "api/arguments.h"
 #include "api/caller.h"
 #include "pg/clock.h"
-#include "store/claim.h"
-#include "store/deadlines.h"
 #include "store/job.h"
 
 namespace recur::api {
 
-using store::Lock;
 using store::Next;
 using store::Row;
 using store::Store;
@@ -25,22 +23,6 @@ TimestampTz lease_end(const Row& job, TimestampTz started_at, int64 lease) {
     const TimestampTz end = pg::add(GetCurrentTimestamp(), lease);
     const auto timeout = job.find(jobs::timeout);
     return timeout ? std::min(end, pg::add(started_at, pg::duration_of(*timeout))) : end;
-}
-
-bool is_for_caller(const Row& job, std::string_view queue) {
-    return job.find(jobs::queue) == queue && caller_acts_for(job.get(jobs::owner));
-}
-
-// The scheduler does this too, but a claim should not depend on when.
-void end_lapsed_leases(Store& store, std::string_view queue) {
-    const TimestampTz now = GetCurrentTimestamp();
-    store.for_each(jobs::running, {store::at_most(1, now)}, [&](Row& job) {
-        if (is_for_caller(job, queue) && store.lock(job, store::Wait::no) == Lock::taken &&
-            job.find(jobs::lease_expires_at).value_or(pg::kNever) <= now) {
-            store::fail_for_lapsed_lease(store, job);
-        }
-        return Next::go_on;
-    });
 }
 
 // False if the attempt failed at once, because the owner is locked out.
@@ -88,19 +70,14 @@ RECUR_SQL_FUNCTION(recur_claim) {
     InitMaterializedSRF(fcinfo, 0);
     const auto* result = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
     store::with_store([&](Store& store) {
-        end_lapsed_leases(store, queue);
-        const TimestampTz now = GetCurrentTimestamp();
-        store.for_each(
-            jobs::queued, {store::equal(1, queue), store::at_most(2, now)}, [&](Row& job) {
-                if (is_for_caller(job, queue) &&
-                    store::lock_to_start(store, job, now) == Lock::taken &&
-                    is_for_caller(job, queue) && start_leased_attempt(store, job, lease)) {
-                    tuplestore_putvalues(result->setResult, result->setDesc, job.values.data(),
-                                         job.nulls.data());
-                    wanted--;
-                }
-                return wanted > 0 ? Next::go_on : Next::stop;
-            });
+        store::offer_queued_jobs(store, queue, caller_acts_for, [&](Row& job) {
+            if (start_leased_attempt(store, job, lease)) {
+                tuplestore_putvalues(result->setResult, result->setDesc, job.values.data(),
+                                     job.nulls.data());
+                wanted--;
+            }
+            return wanted > 0 ? Next::go_on : Next::stop;
+        });
     });
     return 0;
 }

@@ -3,6 +3,7 @@
 #include "api/caller.h"
 #include "engine/definition.h"
 #include "engine/step.h"
+#include "pg/policy.h"
 #include "pg/role.h"
 #include "pg/timetable.h"
 #include "store/schedule.h"
@@ -15,23 +16,20 @@ namespace schedules = store::schedules;
 
 namespace {
 
-// The one of `choices` that the argument spells, in any letter case.
-std::string_view checked_choice(const Argument& argument,
-                                const std::array<std::string_view, 3>& choices) {
-    const std::string_view given =
-        pg::text_view(DirectFunctionCall2(btrim, argument.get<Datum>(), pg::text_datum(" \t\r\n")));
-    for (const std::string_view choice : choices) {
-        if (choice.size() == given.size() &&
-            pg_strncasecmp(choice.data(), given.data(), given.size()) == 0) {
-            return choice;
+std::string_view checked_policy(const Argument& argument, const pg::Choices& choices) {
+    return choices[pg::checked_choice(argument.name, argument.get<std::string_view>(), choices)];
+}
+
+// Whose job it will be: a schedule that exists keeps its owner.
+Oid owner_to_be(std::string_view name) {
+    Oid owner = GetUserId();
+    store::with_store([&](Store& store) {
+        if (const auto schedule = store::find_schedule(store, name)) {
+            require_owner(*schedule);
+            owner = pg::role_oid(schedule->get(schedules::owner));
         }
-    }
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("invalid %s policy \"%.*s\"", argument.name,
-                   pg_mbcliplen(given.data(), static_cast<int>(given.size()), NAMEDATALEN),
-                   given.data()),
-            errhint("Use \"%s\", \"%s\" or \"%s\".", choices[0].data(), choices[1].data(),
-                    choices[2].data()));
+    });
+    return owner;
 }
 
 Row read_definition(FunctionCallInfo call) {
@@ -45,10 +43,10 @@ Row read_definition(FunctionCallInfo call) {
         schedules::time_zone,
         pg::canonical_zone(arguments.next("time_zone").find<std::string_view>().value_or("UTC")));
     wanted.set(schedules::catch_up,
-               checked_choice(arguments.next("catch_up"), {"skip", "backfill", "coalesce"}));
+               checked_policy(arguments.next("catch_up"), pg::kCatchUpChoices));
     wanted.set(schedules::max_backfill,
                pg::checked_max_backfill(arguments.next("max_backfill").get<int32>()));
-    wanted.set(schedules::overlap, checked_choice(arguments.next("overlap"),
+    wanted.set(schedules::overlap, checked_policy(arguments.next("overlap"),
                                                   {store::overlap::wait, store::overlap::forbid,
                                                    store::overlap::allow}));
     work.handler = arguments.next("handler");
@@ -68,14 +66,10 @@ Row read_definition(FunctionCallInfo call) {
                 errhint("Use overlap => 'wait' to run them all, one at a time."));
     }
     set_work(wanted, schedules::work, work);
+    if (wanted.has(schedules::handler)) {
+        check_payload_values(wanted, schedules::work, owner_to_be(wanted.get(schedules::name)));
+    }
     return wanted;
-}
-
-// A new command runs with the owner's role attributes, which inheriting alone does not give.
-void require_may_become_owner([[maybe_unused]] const Row& schedule) {
-#if PG_VERSION_NUM >= 160000
-    check_can_set_role(GetUserId(), pg::role_oid(schedule.get(schedules::owner)));
-#endif
 }
 
 Row upsert(Store& store, Row& wanted) {
@@ -94,7 +88,8 @@ Row upsert(Store& store, Row& wanted) {
         }
         if (lock_as_owner(store, *schedule)) {
             if (!engine::is_defined_as(store, *schedule, wanted)) {
-                require_may_become_owner(*schedule);
+                // A new command gets the owner's attributes, which inheriting alone does not give.
+                pg::require_may_become(pg::role_oid(schedule->get(schedules::owner)));
                 engine::redefine(store, *schedule, wanted);
             }
             return *schedule;
@@ -158,6 +153,16 @@ RECUR_SQL_FUNCTION(recur_schedule) {
     pg::warn_about_wide_steps(wanted.get(schedules::cron));
     warn_if_not_preloaded();
     PG_RETURN_INT64(id);
+}
+
+// For the dry run of recur.import_pg_cron().
+RECUR_SQL_FUNCTION(recur_can_create) {
+    Arguments arguments(fcinfo);
+    const std::string_view name = checked_name(arguments.next("name"));
+    checked_command(arguments.next("command"));
+    bool is_free = false;
+    store::with_store([&](Store& store) { is_free = !store::find_schedule(store, name); });
+    PG_RETURN_BOOL(is_free);
 }
 
 RECUR_SQL_FUNCTION(recur_unschedule) {

@@ -1,6 +1,7 @@
 #include "engine/catch_up.h"
 
 #include "pg/clock.h"
+#include "pg/policy.h"
 #include "store/job.h"
 #include "store/schedule.h"
 

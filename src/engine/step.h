@@ -17,8 +17,8 @@ struct Fired {
 Fired fire_due_schedules(store::Store& store, TimestampTz now, shared::Position from, int64 budget,
                          int64* current_id);
 
-// Looks at up to `limit` of the schedules that are due at `at`, which loads their zones. Returns the
-// owner of each that will need an executor.
+// Looks at up to `limit` of the schedules that are due at `at`, which loads their zones. Returns
+// the owner of each that will need an executor.
 List* preview(store::Store& store, TimestampTz at, int limit);
 
 // Takes a schedule out of the scheduler's way, with a WARNING, until retry_broken_schedules().

@@ -103,7 +103,6 @@ BEGIN
     RETURN NULL;
 END
 $$;
-REVOKE ALL ON FUNCTION recur.delete_orphaned_errors FROM PUBLIC;
 CREATE TRIGGER delete_errors AFTER DELETE OR TRUNCATE ON recur.jobs
     FOR EACH STATEMENT EXECUTE FUNCTION recur.delete_orphaned_errors();
 

@@ -1,10 +1,5 @@
--- USAGE on the schema is the gate. Behind it, a role reads its own rows and writes none.
-GRANT SELECT ON recur.schedules, recur.jobs, recur.job_errors, recur.skips, recur.requests TO PUBLIC;
-GRANT SELECT ON SEQUENCE recur.schedules_id_seq, recur.jobs_id_seq TO PUBLIC;
-
 CREATE FUNCTION recur.guard_direct_write() RETURNS trigger
     AS 'MODULE_PATHNAME', 'recur_guard_direct_write' LANGUAGE c;
-REVOKE ALL ON FUNCTION recur.guard_direct_write FROM PUBLIC;
 COMMENT ON FUNCTION recur.guard_direct_write IS
     'Internal: refuses a direct write by all but superusers, and holds the workers during a restore.';
 

@@ -49,14 +49,12 @@ LEFT JOIN LATERAL (
 ) unfinished ON true
 ORDER BY s.name;
 
-GRANT SELECT ON recur.status TO PUBLIC;
-
 COMMENT ON VIEW recur.status IS 'How each schedule is doing. See also recur.health().';
 COMMENT ON COLUMN recur.status.name IS 'The schedule.';
 COMMENT ON COLUMN recur.status.description IS 'Its cron in words, cut at 60 characters.';
 COMMENT ON COLUMN recur.status.next_run IS 'Its next occurrence, in its own time zone; NULL while paused.';
 COMMENT ON COLUMN recur.status.last_outcome IS 'The state of its newest finished job.';
-COMMENT ON COLUMN recur.status.last_duration IS 'How long that job''s last attempt took.';
+COMMENT ON COLUMN recur.status.last_duration IS 'From the start of that job''s last attempt until it finished.';
 COMMENT ON COLUMN recur.status.recent IS
     'Its newest ten finished jobs, oldest first: a tick (or +) succeeded, a cross (or x) failed, c cancelled, e expired.';
 COMMENT ON COLUMN recur.status.verdict IS 'ok, failing, late (by over a minute), paused or never fires.';

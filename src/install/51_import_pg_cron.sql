@@ -119,11 +119,14 @@ BEGIN
 
             IF NOT is_here THEN
                 outcome := 'elsewhere';
-                run_there := concat(
-                    format('SET ROLE %I; SELECT recur.schedule(%L, %L, %L, %L, max_attempts => 1); ',
-                           owner, name, cron, job.command, time_zone),
-                    CASE WHEN paused THEN format('SELECT recur.pause(%L); ', name) END, 'RESET ROLE;');
-                notes := format('Run run_there in %s, and here: SELECT cron.alter_job(%s, active => false).',
+                -- One transaction, so that nothing is scheduled as the caller if the role is missing there.
+                run_there := format(
+                    'BEGIN; SET LOCAL ROLE %I; SELECT recur.schedule(%2$L, %L, %L, %L, max_attempts => 1)%s '
+                    'WHERE NOT EXISTS (SELECT FROM recur.schedules WHERE name = %2$L); COMMIT;',
+                    owner, name, cron, job.command, time_zone,
+                    CASE WHEN paused THEN format(', recur.pause(%L)', name) END);
+                notes := format('Run run_there in %s, and if it returns a row, here: '
+                                'SELECT cron.alter_job(%s, active => false).',
                                 place, jobid) || notes;
             ELSIF existing.id IS NOT NULL AND NOT job.active THEN
                 outcome := 'already imported';

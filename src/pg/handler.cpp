@@ -178,8 +178,7 @@ void check_payload_keys(const Handler& handler, Datum payload) {
     refuse_unknown_keys(&document->root, handler.argument_type);
 }
 
-void check_payload(const Handler& handler, Datum payload) {
-    check_payload_keys(handler, payload);
+void check_payload_values(const Handler& handler, Datum payload) {
     if (handler.argument_type != JSONBOID) {
         populate(handler.argument_type, payload);
     }

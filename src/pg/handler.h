@@ -17,11 +17,10 @@ Handler resolve_handler(const char* name);
 // Schema-qualified, so that it resolves alike under any search_path.
 const char* qualified_name(const Handler& handler);
 
-// Raises unless the payload fits the handler's argument.
-void check_payload(const Handler& handler, Datum payload);
-
-// The part of that which calling the handler does not repeat.
+// Together these raise unless the payload fits the handler's argument. Calling the handler repeats
+// only the second.
 void check_payload_keys(const Handler& handler, Datum payload);
+void check_payload_values(const Handler& handler, Datum payload);
 
 // The statement that runs the handler, with the payload as $1.
 const char* invocation(const Handler& handler);

@@ -94,11 +94,19 @@ std::optional<Lockout> find_lockout(Oid role) {
     return std::nullopt;
 }
 
-bool may_keep_current_role() {
+bool may_become(Oid member, Oid role) {
 #if PG_VERSION_NUM >= 160000
-    return member_can_set_role(GetSessionUserId(), GetUserId());
+    return member_can_set_role(member, role);
 #else
-    return is_member_of_role(GetSessionUserId(), GetUserId());
+    return is_member_of_role(member, role);
+#endif
+}
+
+void require_may_become(Oid role) {
+#if PG_VERSION_NUM >= 160000
+    check_can_set_role(GetUserId(), role);
+#else
+    check_is_member_of_role(GetUserId(), role);
 #endif
 }
 

@@ -26,7 +26,22 @@ std::optional<Lockout> find_lockout(Oid role);
 // Raises the lockout, if there is one.
 void require_login(Oid role);
 
-// False once the session's user has lost the membership behind its default `role` setting.
-bool may_keep_current_role();
+// Whether `member` may SET ROLE to `role`, which gives its attributes and not only its privileges.
+bool may_become(Oid member, Oid role);
+void require_may_become(Oid role);
+
+// Runs `action` as index maintenance does: as that role, and unable to leave anything behind in the
+// session. After an error, the abort restores the caller.
+template <typename Action>
+void as_role(Oid role, Action action) {
+    Oid caller = InvalidOid;
+    int context = 0;
+    GetUserIdAndSecContext(&caller, &context);
+    SetUserIdAndSecContext(role, context | SECURITY_RESTRICTED_OPERATION);
+    const int settings = NewGUCNestLevel();
+    action();
+    AtEOXact_GUC(false, settings);
+    SetUserIdAndSecContext(caller, context);
+}
 
 }  // namespace recur::pg

@@ -1,6 +1,5 @@
 #include "pg/timetable.h"
 
-#include "pg/excerpt.h"
 #include "planner/parse.h"
 
 namespace recur::pg {
@@ -25,31 +24,6 @@ std::optional<TimestampTz> timestamp_of(std::optional<planner::Instant> instant)
 }
 
 }  // namespace
-
-planner::CatchUp checked_catch_up(std::string_view policy) {
-    const std::string_view word = planner::trim(policy);
-    if (planner::same_word(word, "skip")) {
-        return planner::CatchUp::skip;
-    }
-    if (planner::same_word(word, "backfill")) {
-        return planner::CatchUp::backfill;
-    }
-    if (planner::same_word(word, "coalesce")) {
-        return planner::CatchUp::coalesce;
-    }
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("invalid catch_up policy \"%s\"", excerpt(policy)),
-            errhint("Use \"skip\", \"backfill\" or \"coalesce\"."));
-}
-
-int checked_max_backfill(int max_backfill) {
-    if (max_backfill < 1 || max_backfill > planner::kMaxBackfill) {
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("max_backfill is out of range: %d", max_backfill),
-                errhint("Use a number from 1 to %d.", planner::kMaxBackfill));
-    }
-    return max_backfill;
-}
 
 std::optional<Timetable> find_timetable(std::string_view cron, std::string_view zone) {
     const planner::Parsed parsed = planner::parse(cron);

@@ -8,10 +8,6 @@
 
 namespace recur::pg {
 
-// These raise 22023, with a hint, for what they refuse.
-planner::CatchUp checked_catch_up(std::string_view policy);
-int checked_max_backfill(int max_backfill);
-
 struct Timetable {
     planner::Cron cron;
     planner::Zone zone;

@@ -1,5 +1,7 @@
 #include "store/catalog.h"
 
+#include "pg/role.h"
+
 namespace recur::store::catalog {
 namespace {
 
@@ -176,8 +178,11 @@ const TablePlan& plan_for(Table table, Relation relation) {
     MemoryContextReset(cached.memory);
     MemoryContext caller = MemoryContextSwitchTo(cached.memory);
     TablePlan plan{};
-    plan_indexes(plan, relation);
-    plan_checks(plan, relation);
+    // Compiling an expression checks EXECUTE on its functions, which a DBA may have revoked.
+    pg::as_role(relation->rd_rel->relowner, [&] {
+        plan_indexes(plan, relation);
+        plan_checks(plan, relation);
+    });
     MemoryContextSwitchTo(caller);
     cached.plan = plan;
     return cached.plan;

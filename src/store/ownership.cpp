@@ -93,6 +93,7 @@ Reassigned reassign_owned(Store& store, Oid from, Oid to) {
             moved.cancelled_jobs++;
             return;
         }
+        moved.retriable_jobs += static_cast<int>(is_finished(job) && !is(job, state::succeeded));
         job.set(jobs::held, is(job, state::pending));
         save_job(store, job);
     };

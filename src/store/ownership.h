@@ -10,6 +10,7 @@ void drop_owned(Store& store, Oid role);
 struct Reassigned {
     int64 schedules;
     int64 cancelled_jobs;
+    int64 retriable_jobs;  // those that had already ended without success
 };
 
 // Pauses the schedules, and cancels the jobs that a pause would not hold.

@@ -4,6 +4,7 @@
 // many commits with one.
 #pragma once
 
+#include "store/deadlines.h"
 #include "store/store.h"
 
 namespace recur::store {
@@ -12,5 +13,29 @@ void announce_queue(std::string_view queue, TimestampTz run_at);
 
 // Notifies each queue that has a job due, and returns when the next job of any queue comes due.
 TimestampTz notify_due_queues(Store& store, TimestampTz now);
+
+// Offers a queue's due jobs, locked and oldest first, until `take` returns Next::stop. It touches
+// only the jobs of owners that `acts_for` accepts.
+template <typename Take>
+void offer_queued_jobs(Store& store, std::string_view queue, bool (*acts_for)(Datum), Take take) {
+    const auto is_wanted = [&](const Row& job) {
+        return job.find(jobs::queue) == queue && acts_for(job.get(jobs::owner));
+    };
+    // The scheduler ends lapsed leases too, but a claim should not depend on when.
+    TimestampTz now = GetCurrentTimestamp();
+    store.for_each(jobs::running, {at_most(1, now)}, [&](Row& job) {
+        if (is_wanted(job) && store.lock(job, Wait::no) == Lock::taken &&
+            job.find(jobs::lease_expires_at).value_or(pg::kNever) <= now) {
+            fail_for_lapsed_lease(store, job);
+        }
+        return Next::go_on;
+    });
+    now = GetCurrentTimestamp();
+    store.for_each(jobs::queued, {equal(1, queue), at_most(2, now)}, [&](Row& job) {
+        const bool taken =
+            is_wanted(job) && lock_to_start(store, job, now) == Lock::taken && is_wanted(job);
+        return taken ? take(job) : Next::go_on;
+    });
+}
 
 }  // namespace recur::store

@@ -74,8 +74,8 @@ public:
     bool open();
     void close();
 
-    // Fills this process's caches with what firing and claiming use, so that a due job does not wait
-    // for that.
+    // Fills this process's caches with what firing and claiming use, so that a due job does not
+    // wait for that.
     void warm_up();
 
     std::optional<Row> first(const Index& index, Keys keys,

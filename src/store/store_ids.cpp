@@ -1,4 +1,5 @@
 // Store: ids for new schedules and jobs.
+#include "pg/role.h"
 #include "store/store.h"
 
 namespace recur::store {
@@ -17,13 +18,10 @@ bool is_far_ahead(int64 id, int64 highest) {
 
 bool is_usable(int64 id, int64 highest) { return id > highest && !is_far_ahead(id, highest); }
 
-void set_sequence(Oid sequence, int64 value, Oid as_role) {
-    Oid caller = InvalidOid;
-    int context = 0;
-    GetUserIdAndSecContext(&caller, &context);
-    SetUserIdAndSecContext(as_role, context | SECURITY_LOCAL_USERID_CHANGE);
-    DirectFunctionCall2(setval_oid, ObjectIdGetDatum(sequence), Int64GetDatum(value));
-    SetUserIdAndSecContext(caller, context);
+void set_sequence(Oid sequence, int64 value, Oid owner) {
+    pg::as_role(owner, [&] {
+        DirectFunctionCall2(setval_oid, ObjectIdGetDatum(sequence), Int64GetDatum(value));
+    });
 }
 
 int64 draw_above(Oid sequence, int64 highest, Oid table_owner) {

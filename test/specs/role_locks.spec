@@ -43,6 +43,12 @@ step bob_works
 }
 step bob_pauses { SELECT recur.pause('hers'); }
 step bob_locks_table { LOCK recur.jobs; }
+step bob_depends
+{
+    CREATE FUNCTION pg_temp.f() RETURNS integer RETURN 1;
+    ALTER FUNCTION pg_temp.f DEPENDS ON EXTENSION pg_recur;
+}
+step bob_drops_extension { DROP EXTENSION IF EXISTS regress_none, pg_recur; }
 step bob_ends { ROLLBACK; }
 teardown { RESET ROLE; }
 
@@ -51,3 +57,7 @@ permutation alice_works bob_works bob_pauses alice_commits
 
 # A request that merely waits for the table would already hold up everybody behind it.
 permutation alice_works bob_begins bob_locks_table alice_commits bob_ends
+
+# PostgreSQL itself would lock the extension for anyone.
+permutation bob_begins bob_depends alice_works alice_commits bob_ends
+permutation alice_works bob_begins bob_drops_extension alice_commits bob_ends

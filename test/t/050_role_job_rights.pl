@@ -130,6 +130,10 @@ is(sightings(), 'domain as alice/alice', 'and the check runs as the owner, never
 $node->safe_psql('postgres', q{SELECT recur.resume('bill'), recur.tick()});
 wait_until($node, q{SELECT state = 'succeeded' FROM recur.jobs WHERE schedule_name = 'bill' AND NOT manual});
 is(sightings(), 'domain as alice/alice', 'nor when the schedule fires');
+my $redefine = q{SELECT recur.schedule('bill', '0 0 2 1 *', handler => 'alice.bill', payload => '{"total": %s}')};
+$node->safe_psql('postgres', sprintf $redefine, 2);
+is(sightings(), "domain as $superuser/alice", 'nor when a superuser redefines it');
+like(($node->psql('postgres', sprintf $redefine, '"two"'))[2], qr/invalid input syntax/, 'which still checks the payload');
 
 # Rights are those at the run, not those at the call.
 sql_as(
@@ -148,15 +152,30 @@ is(outcome_of($node, sql_as($node, 'alice', q{SELECT bob.ask('SELECT note(''aske
 	'succeeded', 'a SECURITY DEFINER function enqueues');
 is(sightings(), 'asked as bob/bob', 'for its definer');
 
+$node->safe_psql('postgres', 'REVOKE EXECUTE ON FUNCTION recur.role_oid FROM PUBLIC');
+my $id = $node->safe_psql(
+	'postgres', q{
+	ALTER ROLE bob SET work_mem = '8MB';
+	SET ROLE bob;
+	SELECT recur.enqueue('SELECT 1')});
+is(outcome_of($node, $id), 'succeeded', 'a new executor needs no EXECUTE on what our indexes call');
+$node->safe_psql('postgres', 'GRANT EXECUTE ON FUNCTION recur.role_oid TO PUBLIC');
+
 SKIP:
 {
-	skip 'before PostgreSQL 16 every member may SET ROLE', 2 if $node->pg_version < 16;
+	skip 'before PostgreSQL 16 every member may SET ROLE', 3 if $node->pg_version < 16;
 	$node->safe_psql('postgres', 'GRANT alice TO bob WITH INHERIT TRUE, SET FALSE');
 	is(sql_as($node, 'bob', q{SELECT recur.pause('help')}), 't', 'a member without SET can pause');
 	like(
 		error_as($node, 'bob', q{SELECT recur.schedule('help', '0 0 1 1 *', 'SELECT 1')}),
 		qr/must be able to SET ROLE "alice"/,
 		"but cannot choose what runs as the owner");
+	$node->safe_psql('postgres', 'CREATE ROLE carol LOGIN; GRANT USAGE ON SCHEMA recur TO carol');
+	$node->safe_psql('postgres', 'GRANT team TO carol WITH INHERIT TRUE, SET FALSE');
+	like(
+		error_as($node, 'carol', q{SELECT recur.schedule('gift', '0 0 1 1 *', 'SELECT 1'); REASSIGN OWNED BY carol TO team}),
+		qr/must be able to SET ROLE "team"/,
+		'not by giving it a schedule either');
 }
 
 done_testing();

@@ -66,7 +66,7 @@ my @expected = (
 	[ 'cannot import|mine|alice', 'its owner already has a schedule "mine"' ],
 	[ 'cannot import|barred|barred', 'role "barred" cannot connect' ],
 	[ 'cannot import|gone|dropped', 'role "dropped" does not exist' ],
-	[ "elsewhere|it's far|O'Neil", 'Run run_there in database "other", and here: .*alter_job\(10,' ],
+	[ "elsewhere|it's far|O'Neil", 'Run run_there in database "other", and if it returns a row, here: .*alter_job\(10,' ],
 	[ 'elsewhere|remote|alice', 'Run run_there in database "postgres" on db.invalid:' ],
 	[ 'elsewhere|other port|alice', 'Run run_there in database "postgres" on localhost:1,' ],
 	[ 'imported|once|alice', '.*still refers to pg_cron' ],
@@ -129,6 +129,9 @@ sql(sql('SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 10'), 'other
 is( sql('SELECT name, owner, cron, command, paused, max_attempts FROM recur.schedules', 'other'),
 	q{it's far|O'Neil|0 0 0 29 2 *|SELECT 'a\b'|t|1},
 	'the call for another database works there');
+sql(q{SELECT recur.resume('it''s far')}, 'other');
+is( sql(sql('SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 10') . 'SELECT paused FROM recur.schedules', 'other'),
+	'f', 'and run again, it returns no row and changes nothing');
 
 # An ordinary role, whose name for the job is taken by a schedule that it cannot see.
 sql('DELETE FROM cron.job WHERE jobid = 10');

@@ -1,9 +1,8 @@
-// The few facts that recur.status, recur.health() and their kin cannot get in SQL.
-#include "api/arguments.h"
+// The few facts that recur.status and recur.health() cannot get in SQL.
 #include "pg/clock.h"
+#include "pg/text.h"
 #include "pg/timetable.h"
 #include "shared/pool.h"
-#include "store/schedule.h"
 
 namespace recur::api {
 namespace {
@@ -53,25 +52,6 @@ RECUR_SQL_FUNCTION(recur_local_time) {
     return pg::text_datum(psprintf("%04d-%02d-%02d %02d:%02d%s %s", local.tm_year, local.tm_mon,
                                    local.tm_mday, local.tm_hour, local.tm_min, seconds,
                                    abbreviation));
-}
-
-RECUR_SQL_FUNCTION(recur_can_create) {
-    Arguments arguments(fcinfo);
-    const std::string_view name = checked_name(arguments.next("name"));
-
-    Interval no_delay{};
-    WorkArguments work{};
-    work.command = arguments.next("command");
-    work.handler = work.queue = work.timeout = {"", {0, true}};
-    work.payload = {"payload", {DirectFunctionCall1(jsonb_in, CStringGetDatum("{}")), false}};
-    work.max_attempts = {"max_attempts", {Int32GetDatum(1), false}};
-    work.retry_delay = {"retry_delay", {IntervalPGetDatum(&no_delay), false}};
-    store::Row unsaved(store::Table::schedules);
-    set_work(unsaved, store::schedules::work, work);
-
-    bool is_free = false;
-    store::with_store([&](store::Store& store) { is_free = !store::find_schedule(store, name); });
-    PG_RETURN_BOOL(is_free);
 }
 
 }  // namespace recur::api
