@@ -3,6 +3,7 @@
 #include "pg/role.h"
 
 #include "pg/text.h"
+#include "planner/text.h"
 
 namespace recur::pg {
 namespace {
@@ -15,11 +16,11 @@ Datum make_role(Oid role, std::string_view label) {
     auto* value = static_cast<varlena*>(palloc(size));
     SET_VARSIZE(value, size);
     memcpy(VARDATA(value), &role, sizeof role);
-    label.copy(VARDATA(value) + sizeof role, label.size());
+    std::copy(label.begin(), label.end(), VARDATA(value) + sizeof role);
     return PointerGetDatum(value);
 }
 
-std::string_view label_of(Datum role) { return text_view(role).substr(sizeof(Oid)); }
+std::string_view label_of(Datum role) { return planner::tail(text_view(role), sizeof(Oid)); }
 
 bool may_connect(Oid role) {
 #if PG_VERSION_NUM >= 160000
@@ -46,7 +47,7 @@ Datum role_from_name(const char* name) {
     }
     std::string_view label = name;
     if (label.size() >= kMissingSuffix.size() &&
-        label.substr(label.size() - kMissingSuffix.size()) == kMissingSuffix) {
+        planner::tail(label, label.size() - kMissingSuffix.size()) == kMissingSuffix) {
         label.remove_suffix(kMissingSuffix.size());
     }
     return make_role(InvalidOid, label);
