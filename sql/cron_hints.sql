@@ -83,5 +83,5 @@ FROM brought,
 
 -- Where the intent is not plain, nothing is guessed.
 SELECT cron || '  =>  ' || pg_temp.hint(cron) FROM unnest(ARRAY[
-    '@reboot', '@fortnightly', '0 0 12 * * ? 2030', 'H * * * *', '0 9 * * L', '0 24 * * *',
+    '@reboot', '@fortnightly', '0 0 12 * * ? 2030', 'H * * * *', '0 9 * * L', '0 24 * * *', '60 * * * *', '0 25 * * *',
     '500 ms', '1 month', '0 2 * * * /usr/bin/backup']) AS cron;

@@ -58,6 +58,9 @@ SELECT name, outcome(format('enqueue(handler => %L)', name)) FROM unnest(ARRAY[
 SELECT name, left(outcome(format('enqueue(handler => %L)', name)), 5) FROM unnest(ARRAY[
     '', 'Odd name', 'bill()', 'bill; SELECT 1']) name;
 
+SELECT recur.enqueue(handler => 'select bill');
+SELECT recur.enqueue(handler => 'bill()');
+
 -- The caller must be allowed to run it.
 BEGIN;
 CREATE ROLE regress_caller LOGIN;
@@ -68,6 +71,7 @@ SELECT outcome($$enqueue(handler => 'takes_jsonb')$$);
 ROLLBACK;
 
 -- Payloads that do not fit the type.
+SELECT recur.enqueue(handler => 'bill', payload => '{"tenant": 7.5}');
 SELECT payload, outcome(format($$enqueue(handler => 'bill', payload => %L)$$, payload)) FROM unnest(ARRAY[
     '{"tenat": 7}', '{"Tenant": 7}', '{"note": ""}', '{"lines": [{"sku": "a"}, {"skew": "b"}]}',
     '{"tenant": "seven"}', '{"tenant": 1.5}', '{"tenant": 3000000000}', '{"due": "2020-02-30"}',

@@ -90,7 +90,7 @@ RECUR_SQL_FUNCTION(recur_complete) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("attempt %d of job " INT64_FORMAT " holds no lease", PG_GETARG_INT32(1),
                        PG_GETARG_INT64(0)),
-                errdetail("The lease has run out, or the job is no longer running."),
+                errdetail("The lease has run out, or the job is not running that attempt."),
                 errhint("Roll back: another worker may have the job by now."));
     }
     PG_RETURN_BOOL(true);

@@ -3,9 +3,11 @@
 #include "api/caller.h"
 #include "engine/definition.h"
 #include "engine/step.h"
+#include "pg/excerpt.h"
 #include "pg/policy.h"
 #include "pg/role.h"
 #include "pg/timetable.h"
+#include "planner/parse.h"
 #include "store/schedule.h"
 
 namespace recur::api {
@@ -18,6 +20,17 @@ namespace {
 
 std::string_view checked_policy(const Argument& argument, const pg::Choices& choices) {
     return choices[pg::checked_choice(argument.name, argument.get<std::string_view>(), choices)];
+}
+
+// pg_cron also has a schedule(cron, command), with no name.
+std::string_view checked_cron(const Argument& argument, std::string_view name) {
+    const auto cron = argument.get<std::string_view>();
+    if (planner::parse(name).ok() && !planner::parse(cron).ok()) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("invalid cron expression \"%s\"", pg::excerpt(cron)),
+                errhint("The name comes first: recur.schedule(name, cron, command)."));
+    }
+    return pg::canonical_cron(cron);
 }
 
 // Whose job it will be: a schedule that exists keeps its owner.
@@ -37,7 +50,7 @@ Row read_definition(FunctionCallInfo call) {
     Row wanted(store::Table::schedules);
     WorkArguments work{};
     wanted.set(schedules::name, checked_name(arguments.next("name")));
-    wanted.set(schedules::cron, pg::canonical_cron(arguments.next("cron").get<std::string_view>()));
+    wanted.set(schedules::cron, checked_cron(arguments.next("cron"), wanted.get(schedules::name)));
     work.command = arguments.next("command");
     wanted.set(
         schedules::time_zone,
@@ -98,13 +111,20 @@ Row upsert(Store& store, Row& wanted) {
 }
 
 void warn_if_never_fires(const Row& schedule) {
-    if (!schedule.has(schedules::next_fire_at)) {
-        ereport(
-            WARNING,
-            errmsg("schedule \"%s\" will never fire", pg::c_string(schedule.get(schedules::name))),
-            errdetail("No date matches \"%s\".", pg::c_string(schedule.get(schedules::cron))),
-            errhint("For the last day of a month, write \"extended 0 0 L * *\"."));
+    if (schedule.has(schedules::next_fire_at)) {
+        return;
     }
+    const auto timetable =
+        pg::find_timetable(schedule.get(schedules::cron), schedule.get(schedules::time_zone));
+    const bool starts_too_late = timetable && pg::next_after(*timetable, GetCurrentTimestamp());
+    ereport(WARNING,
+            errmsg("schedule \"%s\" will never fire", pg::c_string(schedule.get(schedules::name))),
+            starts_too_late
+                ? errdetail("It has no occurrence between starts_at and the year 9999.")
+                : errdetail("No date matches \"%s\".", pg::c_string(schedule.get(schedules::cron))),
+            starts_too_late
+                ? errhint("Check the year of starts_at.")
+                : errhint("For the last day of a month, write \"extended 0 0 L * *\"."));
 }
 
 // Calls `change` with the schedule that the first argument names, locked. False if there is none.

@@ -11,7 +11,7 @@ COMMENT ON FUNCTION recur.short_of_slots IS
 
 CREATE FUNCTION recur.health()
     RETURNS TABLE (name text, ok boolean, value double precision, detail text, remedy text)
-    LANGUAGE plpgsql ROWS 12 SET search_path = pg_catalog, pg_temp SET jit = off SET intervalstyle = postgres
+    LANGUAGE plpgsql ROWS 13 SET search_path = pg_catalog, pg_temp SET jit = off SET intervalstyle = postgres
 AS $$
 #variable_conflict use_column
 DECLARE
@@ -20,6 +20,7 @@ DECLARE
     short_of_slots constant boolean := recur.short_of_slots();
     here pg_database;
     enabled boolean;
+    disabled_role record;
     loaders text;
     late_schedule record;
     waiting_schedule record;
@@ -40,6 +41,13 @@ BEGIN
         (SELECT CASE WHEN source IN ('global', 'database', 'user', 'database user', 'client')
                      THEN boot_val ELSE reset_val END
          FROM pg_settings WHERE name = 'recur.enabled'));
+
+    SELECT * INTO disabled_role
+    FROM (SELECT DISTINCT ON (setrole) setrole::regrole AS role, split_part(entry, '=', 2)::boolean AS enabled
+          FROM pg_db_role_setting, unnest(setconfig) entry
+          WHERE setdatabase IN (here.oid, 0) AND setrole <> 0 AND entry LIKE 'recur.enabled=%'
+          ORDER BY setrole, setdatabase DESC) settings
+    WHERE NOT settings.enabled LIMIT 1;
 
     -- The lock of src/store/loading.cpp, read here because pg_locks also tells who has it.
     SELECT string_agg(pid::text, ', ' ORDER BY pid) INTO loaders
@@ -100,6 +108,9 @@ BEGIN
          CASE WHEN enabled THEN 'A template database runs no jobs.' ELSE 'recur.enabled is off.' END,
          format(CASE WHEN enabled THEN 'ALTER DATABASE %I IS_TEMPLATE false'
                      ELSE 'ALTER DATABASE %I SET recur.enabled = on' END, here.datname)),
+        ('enabled_for_roles', disabled_role.role IS NULL, (disabled_role.role IS NULL)::integer,
+         format('recur.enabled is off for role %s, so its jobs wait.', disabled_role.role),
+         format('ALTER ROLE %s IN DATABASE %I SET recur.enabled = on', disabled_role.role, here.datname)),
         ('primary', NOT pg_is_in_recovery(), (NOT pg_is_in_recovery())::integer,
          'This server is a standby, so nothing runs here.',
          'Check the primary. Jobs start here by themselves after promotion.'),
@@ -125,7 +136,11 @@ BEGIN
          'Start more workers that call recur.claim() for this queue.'),
         ('locked_out_owners', locked_out.count = 0, locked_out.count,
          format('Jobs cannot connect as role "%s".', locked_out.example),
-         'Give the role LOGIN and CONNECT, or unschedule its work and schedule it again as another role.'),
+         CASE WHEN locked_out.example LIKE '% (missing)'
+              THEN 'The role is gone, and a new one of its name gets nothing. As a superuser, unschedule its work, '
+                   'or read the commands and UPDATE the owner in recur.schedules and recur.jobs.'
+              ELSE 'Give the role LOGIN and CONNECT, or unschedule its work and schedule it again as another role.'
+         END),
         ('future_schedules', future.count = 0, future.count,
          format('Schedule "%s" will pass over its coming runs, as after the clock was set back.', future.example),
          'Check the clock. If it is right, unschedule the schedule and create it again; occurrences may then repeat.'),

@@ -18,6 +18,7 @@ DECLARE
     job_role pg_roles;
     existing recur.schedules;
     server text;
+    differs boolean;
     is_here boolean;
     place text;
     names text[];
@@ -91,12 +92,13 @@ BEGIN
             SELECT * INTO existing FROM recur.schedules s
             WHERE is_here AND s.name = ANY (names) AND recur.role_oid(s.owner) = job_role.oid
             ORDER BY s.command = job.command DESC NULLS LAST, s.name LIMIT 1;
+            differs := (existing.command, existing.cron, lower(existing.time_zone))
+                       IS DISTINCT FROM (job.command, cron, lower(time_zone));
             IF existing.id IS NULL THEN
                 -- can_create() also checks the command, so it comes first.
                 names := ARRAY(SELECT n FROM unnest(names) n
                                WHERE CASE WHEN recur.can_create(n, job.command) THEN true ELSE NOT is_here END);
-            ELSIF (existing.command, existing.cron, lower(existing.time_zone))
-                  IS DISTINCT FROM (job.command, cron, lower(time_zone)) THEN
+            ELSIF differs AND job.active THEN
                 RAISE EXCEPTION 'its owner already has a schedule "%" with another definition', existing.name
                     USING HINT = 'Unless that has replaced this job, unschedule it and import again.';
             ELSE
@@ -131,12 +133,15 @@ BEGIN
             ELSIF existing.id IS NOT NULL AND NOT job.active THEN
                 outcome := 'already imported';
                 paused := existing.paused;
-                notes := '{}';
+                notes := ARRAY[CASE WHEN differs THEN 'The schedule of this name has another definition by now.' END];
             ELSE
                 IF job.active AND NOT has_function_privilege(
                         'cron.alter_job(bigint, text, text, text, text, boolean)', 'EXECUTE') THEN
                     RAISE EXCEPTION 'you may not deactivate the job in pg_cron, so it would run twice'
                         USING HINT = 'Import as a superuser, or have one grant you EXECUTE on cron.alter_job.';
+                END IF;
+                IF existing.paused THEN
+                    notes := notes || text 'Its paused schedule is resumed.';
                 END IF;
                 IF NOT has_schema_privilege(job_role.oid, 'recur', 'USAGE') THEN
                     notes := notes || text 'To see or change it, its owner needs USAGE on schema recur.';

@@ -1,5 +1,7 @@
 #include "pg/command.h"
 
+#include "pg/error_callback.h"
+
 namespace recur::pg {
 namespace {
 
@@ -124,11 +126,8 @@ DefElem* find_option(List* options, const char* name) {
 }
 
 List* parse_command(const char* command) {
-    ErrorContextCallback callback{error_context_stack, point_into_command,
-                                  const_cast<char*>(command)};
-    error_context_stack = &callback;
-    List* statements = raw_parser(command, RAW_PARSE_DEFAULT);
-    error_context_stack = callback.previous;
+    List* statements = with_error_callback(point_into_command, const_cast<char*>(command),
+                                           [&] { return raw_parser(command, RAW_PARSE_DEFAULT); });
 
     if (statements == NIL) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("command has no statement"),

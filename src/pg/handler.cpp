@@ -1,5 +1,7 @@
 #include "pg/handler.h"
 
+#include "pg/error_callback.h"
+
 namespace recur::pg {
 namespace {
 
@@ -27,12 +29,23 @@ Oid handler_argument_type(Oid function) {
     return fits ? types[0] : InvalidOid;
 }
 
+// PostgreSQL's own errors do not say which argument they are about.
+void explain_name_error(void* /*unused*/) {
+    errhint("Give handler a name, such as 'bill' or 'bill(invoice)'. For SQL text, use command.");
+}
+
+void explain_payload_error(void* type) {
+    errcontext("filling type %s from the payload", static_cast<const char*>(type));
+}
+
 FuncCandidateList functions_named(const char* name) {
+    List* parts = with_error_callback(explain_name_error, nullptr, [&] {
 #if PG_VERSION_NUM >= 160000
-    List* parts = stringToQualifiedNameList(name, nullptr);
+        return stringToQualifiedNameList(name, nullptr);
 #else
-    List* parts = stringToQualifiedNameList(name);
+        return stringToQualifiedNameList(name);
 #endif
+    });
     return FuncnameGetCandidates(parts, -1, NIL, false, false, false, true);
 }
 
@@ -65,6 +78,12 @@ Oid find_by_name(const char* name) {
         refuse_signature(name);
     }
     return found;
+}
+
+Oid find_by_signature(const char* name) {
+    return with_error_callback(explain_name_error, nullptr, [&] {
+        return DatumGetObjectId(DirectFunctionCall1(regprocedurein, CStringGetDatum(name)));
+    });
 }
 
 const char* function_name(Oid function) {
@@ -127,7 +146,8 @@ void populate(Oid type, Datum payload) {
                               makeConst(JSONBOID, -1, InvalidOid, -1, payload, false, false));
     FuncExpr* call = makeFuncExpr(F_JSONB_POPULATE_RECORD, type, arguments, InvalidOid, InvalidOid,
                                   COERCE_EXPLICIT_CALL);
-    evaluate_expr(&call->xpr, type, -1, InvalidOid);
+    with_error_callback(explain_payload_error, format_type_be(type),
+                        [&] { return evaluate_expr(&call->xpr, type, -1, InvalidOid); });
 }
 
 }  // namespace
@@ -136,9 +156,7 @@ Handler resolve_handler(const char* name) {
     const std::string_view text = name;
     const size_t last = text.find_last_not_of(" \t\r\n");
     const bool has_signature = last != std::string_view::npos && text[last] == ')';
-    const Oid function =
-        has_signature ? DatumGetObjectId(DirectFunctionCall1(regprocedurein, CStringGetDatum(name)))
-                      : find_by_name(name);
+    const Oid function = has_signature ? find_by_signature(name) : find_by_name(name);
     const Oid type = handler_argument_type(function);
     if (!OidIsValid(type)) {
         refuse_signature(name);

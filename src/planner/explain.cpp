@@ -59,6 +59,11 @@ void say_rewrite(Text& out, std::string_view text, const Rewrite& rewritten) {
 
 std::string_view general_advice(const Parsed& parsed) {
     const Refusal& refusal = parsed.refusal;
+    if (refusal.problem == Problem::out_of_range && refusal.field <= kHour &&
+        refusal.part == (refusal.field == kHour ? "24" : "60")) {
+        return refusal.field == kHour ? "Midnight is hour 0, of the day that it begins."
+                                      : "Minutes and seconds count from 0.";
+    }
     switch (refusal.problem) {
         case Problem::too_long:
             return "Use ranges and steps in place of long lists.";
@@ -67,8 +72,7 @@ std::string_view general_advice(const Parsed& parsed) {
             return same_word(refusal.part, "@reboot")
                        ? "A schedule fires at set times only. To run a job once, use recur.enqueue."
                        : "After \"extended\", the macros are @yearly, @annually, @monthly, "
-                         "@weekly, "
-                         "@daily, @midnight and @hourly.";
+                         "@weekly, @daily, @midnight and @hourly.";
         case Problem::bad_period:
             return "A period looks like \"extended every 90 minutes\".";
         case Problem::zero_step:

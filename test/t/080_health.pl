@@ -44,6 +44,12 @@ my $disabled = open_session($node);
 $node->safe_psql('postgres', check($node, 'enabled', 'remedy'));
 is($disabled->query_safe($faults), 'none', 'the remedy can be run as it stands');
 $node->safe_psql('postgres', 'ALTER DATABASE postgres RESET recur.enabled');
+
+$node->safe_psql('postgres', 'CREATE ROLE resting; ALTER ROLE resting SET recur.enabled = off');
+is($node->safe_psql('postgres', $faults), 'enabled_for_roles', 'disabled for a role');
+$node->safe_psql('postgres', check($node, 'enabled_for_roles', 'remedy'));
+is($node->safe_psql('postgres', $faults), 'none', 'which its remedy mends');
+$node->safe_psql('postgres', 'DROP ROLE resting');
 is($disabled->query_safe($faults), 'none', 'a reset is seen by a session from before');
 $disabled->quit;
 is($node->safe_psql('postgres', "SET recur.enabled = off; $faults"), 'none', 'SET stops no worker');

@@ -119,10 +119,14 @@ is(sql($state), $before, 'and changes nothing');
 
 sql(q{SELECT recur.pause('report'), cron.alter_job(1, active => true)});
 is( sql(q{
-		SELECT outcome FROM recur.import_pg_cron(false) WHERE jobid = 1;
+		SELECT outcome, note LIKE '%is resumed.%' FROM recur.import_pg_cron(false) WHERE jobid = 1;
 		SELECT paused, active FROM recur.schedules, cron.job WHERE name = 'report' AND jobid = 1}),
-	"imported\nf|f",
+	"imported|t\nf|f",
 	'a job that went back to pg_cron moves again');
+sql(q{SELECT recur.schedule('report', '0 0 1 1 *', 'SELECT 2')});
+is( sql('SELECT outcome, note FROM recur.import_pg_cron(false) WHERE jobid = 1'),
+	'already imported|The schedule of this name has another definition by now.',
+	'a schedule that was edited after its import stays imported');
 
 sql(q{CREATE EXTENSION pg_recur; GRANT USAGE ON SCHEMA recur TO "O'Neil"}, 'other');
 sql(sql('SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 10'), 'other');
