@@ -16,7 +16,9 @@ struct Message {
     SubTransactionId sent_in;
 };
 
-Message* newest = nullptr;  // in TopTransactionContext
+// Both in TopTransactionContext.
+Message* newest = nullptr;
+Message* committed = nullptr;
 
 void add(Purpose purpose, const LaneKey& lane, const News& news, int64 job_id) {
     auto* message =
@@ -58,12 +60,18 @@ void deliver(const Message& message) {
 
 void at_transaction_event(XactEvent event, void* /*unused*/) {
     if (event == XACT_EVENT_COMMIT) {
-        for (const Message* message = newest; message != nullptr; message = message->older) {
-            deliver(*message);
-        }
+        committed = newest;
     }
     if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE) {
         newest = nullptr;
+    }
+}
+
+// Not at the commit event, which comes before the cache invalidations are sent: a job would miss a
+// function that was defined in the same transaction.
+void at_release(ResourceReleasePhase phase, bool /*is_commit*/, bool /*is_top*/, void* /*unused*/) {
+    while (phase == RESOURCE_RELEASE_AFTER_LOCKS && committed != nullptr) {
+        deliver(*std::exchange(committed, committed->older));
     }
 }
 
@@ -81,6 +89,7 @@ void at_subtransaction_event(SubXactEvent event, SubTransactionId id, SubTransac
 
 void register_callbacks() {
     RegisterXactCallback(at_transaction_event, nullptr);
+    RegisterResourceReleaseCallback(at_release, nullptr);
     RegisterSubXactCallback(at_subtransaction_event, nullptr);
 }
 

@@ -73,4 +73,24 @@ like(
 	after_change('"My App".bill', '{"tenant": 7}', 'ALTER TYPE "My App".invoice RENAME ATTRIBUTE tenant TO customer'),
 	qr/^failed 22023: .*"tenant"/, 'so does a payload that no longer fits');
 
+# An executor that is woken before the caller has sent its cache invalidations runs the old body.
+is( sql(
+		$node, q{
+		DO $$
+		DECLARE
+			job bigint;
+		BEGIN
+			FOR n IN 1..200 LOOP
+				EXECUTE format('CREATE OR REPLACE FUNCTION fresh(jsonb) RETURNS void RETURN note(($1 = %L)::text)', n);
+				job := recur.enqueue(handler => 'fresh', payload => to_jsonb(n));
+				COMMIT;
+				WHILE finished_at IS NULL FROM recur.jobs WHERE id = job LOOP
+					PERFORM pg_sleep(0.001);
+				END LOOP;
+			END LOOP;
+		END $$;
+		SELECT argument, count(*) FROM calls GROUP BY 1}),
+	'true|200',
+	'a job sees what was defined in the transaction that enqueued it');
+
 done_testing();
