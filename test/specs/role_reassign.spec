@@ -54,8 +54,9 @@ step touch_own_schedules
 }
 teardown { RESET ROLE; }
 
+# Without preloading, REASSIGN OWNED reaches the rows only in a session that has loaded the library.
 session admin
-setup { SET client_min_messages = error; }
+setup { SET client_min_messages = error; LOAD 'pg_recur'; }
 step begin { BEGIN; }
 step reassign { REASSIGN OWNED BY regress_alice TO regress_heir; }
 step end { COMMIT; }
