@@ -71,6 +71,7 @@ ROLLBACK;
 SELECT recur.schedule('s', '* * * * *', 'SELECT 1', catch_up => 'all');
 SELECT recur.schedule('s', '* * * * *', 'SELECT 1', catch_up => 'backfill', overlap => 'forbid');
 SELECT recur.schedule('s', '* * * * *', 'SELECT 1; selct 2');
+SELECT recur.schedule('0 2 * * *', 'VACUUM');
 SELECT recur.pause('S');
 
 :clean_up;

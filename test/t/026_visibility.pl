@@ -58,9 +58,33 @@ sql($node, q{SELECT recur.schedule('behind', '0 0 * * *', 'SELECT 1', catch_up =
 ok(wait_for_log($node, qr/WARNING:  schedule "behind" .*max_backfill/), 'hitting max_backfill logs a warning');
 
 # Not in pg_regress, whose output must be the same with and without preloading.
-sub warnings_for { return ($node->psql('postgres', "SELECT recur.schedule('w', '$_[0]', 'SELECT 1')"))[2] }
-like(warnings_for('0 0 30 2 *'), qr/WARNING:  schedule "w" will never fire/, 'a cron that never fires draws a warning');
-like(warnings_for('*/90 * * * *'), qr/WARNING: .*90.*\b0\b/s, 'so does a step wider than its field');
+sub warnings_for
+{
+	my ($cron, @more) = @_;
+	my $arguments = join ', ', "'w', '$cron', 'SELECT 1'", @more;
+	my $messages = ($node->psql('postgres', "SELECT recur.schedule($arguments)"))[2];
+	return join '', map { s/^psql:\S+ //r . "\n" } split /\n/, $messages;
+}
+is(warnings_for('0 0 30 2 *'), <<'END', 'a cron that never fires draws a warning');
+WARNING:  schedule "w" will never fire
+DETAIL:  No date matches "0 0 0 30 2 *".
+HINT:  For the last day of a month, write "extended 0 0 L * *".
+END
+is(warnings_for('0 2 * * *', "starts_at => '20270-01-01'"), <<'END', 'so does a start after the last year');
+WARNING:  schedule "w" will never fire
+DETAIL:  It has no occurrence between starts_at and the year 9999.
+HINT:  Check the year of starts_at.
+END
+is(warnings_for('*/90  * * * *'), <<'END', 'so does a step wider than its field');
+WARNING:  step in "*/90" is wider than the minute field, so it matches only 0
+DETAIL:  The expression means "hourly".
+HINT:  For a fixed period, write "extended every 90 minutes".
+END
+is(warnings_for('0 0 5/45 * *'), <<'END', 'also where no fixed period would do');
+WARNING:  step in "5/45" is wider than the day-of-month field, so it matches only 5
+DETAIL:  The expression means "at 00:00 on the 5th".
+END
+is(warnings_for('*/60 */24 * * *'), '', 'a step as wide as its field draws none');
 is(warnings_for('*/15 * * * *'), '', 'an ordinary one draws none');
 
 done_testing();
