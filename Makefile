@@ -1,5 +1,6 @@
 EXTENSION = pg_recur
-EXTVERSION = 0.1.0
+EXTVERSION = 0.2.0
+PREVIOUS_VERSION = 0.1.0
 
 # PGXS sets srcdir only when it is included, which is too late for these lists.
 SOURCE := $(patsubst %/,%,$(or $(VPATH),$(dir $(firstword $(MAKEFILE_LIST)))))
@@ -7,7 +8,10 @@ sources = $(sort $(patsubst $(SOURCE)/%,%,$(wildcard $(addprefix $(SOURCE)/,$(1)
 
 MODULE_big = pg_recur
 OBJS := $(patsubst %.cpp,%.o,$(call sources,src/*.cpp src/*/*.cpp))
-DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+FRESH_SQL = $(EXTENSION)--$(EXTVERSION).sql
+UPDATE_SQL = $(EXTENSION)--$(PREVIOUS_VERSION)--$(EXTVERSION).sql
+DATA_built = $(FRESH_SQL) $(UPDATE_SQL)
+DATA = $(call sources,src/install/released/*.sql)
 
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
@@ -30,7 +34,15 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-$(DATA_built): $(call sources,src/install/*.sql)
+# The parts that both scripts share and those of one script's own folder, in the order of their names.
+part_names = $(sort $(notdir $(call sources,src/install/both/*.sql src/install/$(1)/*.sql)))
+parts = $(foreach name,$(call part_names,$(1)),$(call sources,src/install/both/$(name) src/install/$(1)/$(name)))
+
+# Only an update may replace an object: a fresh install would adopt one that someone had planted.
+$(FRESH_SQL): $(call parts,fresh)
+	sed 's/^CREATE OR REPLACE /CREATE /' $^ > $@
+
+$(UPDATE_SQL): $(call parts,update)
 	cat $^ > $@
 
 # A build outside the source tree starts without its folders.

@@ -1,11 +1,11 @@
 // Loading the library: settings, hooks and the launcher.
-#include "api/guards.h"
-#include "api/owned.h"
+#include "hooks/databases.h"
+#include "hooks/locks.h"
+#include "hooks/owned_rows.h"
+#include "ipc/on_commit.h"
+#include "ipc/pool.h"
+#include "launcher/launcher.h"
 #include "pg/settings.h"
-#include "shared/on_commit.h"
-#include "shared/pool.h"
-#include "worker/catalog_watch.h"
-#include "worker/launcher.h"
 
 namespace recur {
 namespace {
@@ -26,25 +26,25 @@ void process_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
         castNode(TransactionStmt, statement)->kind == TRANS_STMT_COMMIT_PREPARED;
 
     if (tag == T_LockStmt) {
-        api::refuse_table_locks(castNode(LockStmt, statement));
+        hooks::refuse_table_locks(castNode(LockStmt, statement));
     }
-    api::refuse_extension_lock(statement);
-    worker::stand_aside_for(statement);
+    hooks::refuse_extension_lock(statement);
+    hooks::stand_aside_for(statement);
     next_utility_hook(plan, sql, read_only_tree, context, parameters, environment, destination,
                       completion);
     if (tag == T_DropOwnedStmt) {
-        api::after_drop_owned(castNode(DropOwnedStmt, statement));
+        hooks::after_drop_owned(castNode(DropOwnedStmt, statement));
     } else if (tag == T_ReassignOwnedStmt) {
-        api::after_reassign_owned(castNode(ReassignOwnedStmt, statement));
+        hooks::after_reassign_owned(castNode(ReassignOwnedStmt, statement));
     } else if (tag == T_LockStmt) {
-        api::refuse_held_table_locks();
+        hooks::refuse_held_table_locks();
     } else if (commits_prepared) {
-        worker::after_commit_prepared();
+        hooks::after_commit_prepared();
     }
 }
 
 void start_executor(QueryDesc* query, int flags) {
-    api::refuse_row_locks(query->plannedstmt);
+    hooks::refuse_row_locks(query->plannedstmt);
     next_executor_start_hook(query, flags);
 }
 
@@ -52,7 +52,7 @@ void access_object(ObjectAccessType access, Oid catalog, Oid object, int column,
     if (next_object_access_hook != nullptr) {
         next_object_access_hook(access, catalog, object, column, detail);
     }
-    worker::on_object_access(access, catalog, object, detail);
+    hooks::on_object_access(access, catalog, object, detail);
 }
 
 void install_hooks() {
@@ -77,11 +77,11 @@ PGDLLEXPORT void _PG_init();
 
 void _PG_init() {
     recur::pg::define_settings();
-    recur::shared::on_commit::register_callbacks();
+    recur::ipc::on_commit::register_callbacks();
     recur::install_hooks();
     // pg_upgrade starts both servers, and neither may run a job.
     if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade) {
-        recur::shared::request_pool();
+        recur::ipc::request_pool();
         recur::worker::register_launcher();
     }
 }

@@ -24,14 +24,14 @@ void check_size(const Argument& argument, size_t most_bytes) {
     }
 }
 
-const Interval* duration_of_at_least(const Argument& argument, int64 shortest) {
+const Interval* duration_of_at_least(const Argument& argument, Duration shortest) {
     const auto* interval = argument.get<const Interval*>();
-    const int64 duration = pg::duration_of(interval);
-    if (duration < shortest || duration > pg::kLongestDuration) {
+    const Duration duration = pg::duration_of(interval);
+    if (duration < shortest || duration > kLongestDuration) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("%s is out of range", argument.name),
                 errhint("Give an interval %s zero and at most 100 years, such as '30 seconds'.",
-                        shortest > 0 ? "above" : "of at least"));
+                        shortest > 0s ? "above" : "of at least"));
     }
     return interval;
 }
@@ -70,9 +70,9 @@ std::optional<std::string_view> checked_text(const Argument& argument, size_t mo
     return argument.get<std::string_view>();
 }
 
-std::optional<TimestampTz> checked_instant(const Argument& argument) {
-    const auto instant = argument.find<TimestampTz>();
-    if (instant && TIMESTAMP_NOT_FINITE(*instant)) {
+std::optional<WallTime> checked_instant(const Argument& argument) {
+    const auto instant = argument.find<WallTime>();
+    if (instant && !is_finite(*instant)) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("%s must be finite", argument.name),
                 errhint("Give a date and time, or leave the argument out."));
@@ -81,7 +81,8 @@ std::optional<TimestampTz> checked_instant(const Argument& argument) {
 }
 
 std::optional<const Interval*> checked_duration(const Argument& argument) {
-    return argument.given.isnull ? std::nullopt : std::optional(duration_of_at_least(argument, 1));
+    return argument.given.isnull ? std::nullopt
+                                 : std::optional(duration_of_at_least(argument, 1us));
 }
 
 std::string_view checked_name(const Argument& argument) {
@@ -114,7 +115,7 @@ int32 checked_count(const Argument& argument) {
 void set_work(store::Row& row, const store::WorkColumns& columns, const WorkArguments& work) {
     require_one_kind(work);
     row.set(columns.max_attempts, checked_count(work.max_attempts));
-    row.set(columns.retry_delay, duration_of_at_least(work.retry_delay, 0));
+    row.set(columns.retry_delay, duration_of_at_least(work.retry_delay, 0s));
     row.set(columns.timeout, checked_duration(work.timeout));
     const Datum payload = checked_payload(work.payload);
     row.set(columns.payload, payload);

@@ -2,7 +2,7 @@
 // and one past a size limit 54000.
 #pragma once
 
-#include "store/schema.h"
+#include "table/schema.h"
 
 namespace recur::api {
 
@@ -41,7 +41,7 @@ constexpr size_t kLongestName = 255;
 
 // These pass NULL through.
 std::optional<std::string_view> checked_text(const Argument& argument, size_t most_bytes);
-std::optional<TimestampTz> checked_instant(const Argument& argument);
+std::optional<WallTime> checked_instant(const Argument& argument);
 std::optional<const Interval*> checked_duration(const Argument& argument);
 
 std::string_view checked_name(const Argument& argument);

@@ -1,7 +1,7 @@
 #include "api/caller.h"
 
+#include "ipc/pool.h"
 #include "pg/role.h"
-#include "shared/pool.h"
 
 namespace recur::api {
 
@@ -39,7 +39,7 @@ bool lock_as_owner(store::Store& store, store::Row& row) {
 }
 
 void warn_if_not_preloaded() {
-    if (shared::pool == nullptr) {
+    if (ipc::pool == nullptr) {
         ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("pg_recur is not preloaded, so nothing will run"),
                 errhint("Add pg_recur to shared_preload_libraries and restart the server."));

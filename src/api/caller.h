@@ -1,7 +1,7 @@
 // What the caller of an SQL function may do. The store checks nothing itself.
 #pragma once
 
-#include "store/store.h"
+#include "table/store.h"
 
 namespace recur::api {
 

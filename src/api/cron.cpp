@@ -2,7 +2,7 @@
 #include "pg/policy.h"
 #include "pg/text.h"
 #include "pg/timetable.h"
-#include "planner/describe.h"
+#include "timetable/describe.h"
 
 namespace recur::api {
 namespace {
@@ -13,18 +13,18 @@ std::string_view text_argument(FunctionCallInfo fcinfo, int position) {
 
 pg::Timetable timetable_argument(FunctionCallInfo fcinfo, int zone_position) {
     return {pg::checked_cron(text_argument(fcinfo, 0)),
-            PG_ARGISNULL(zone_position) ? planner::Zone{}
+            PG_ARGISNULL(zone_position) ? timetable::Zone{}
                                         : pg::checked_zone(text_argument(fcinfo, zone_position))};
 }
 
-TimestampTz instant_argument(FunctionCallInfo fcinfo, int position, const char* name) {
+WallTime instant_argument(FunctionCallInfo fcinfo, int position, const char* name) {
     const TimestampTz instant = PG_GETARG_TIMESTAMPTZ(position);
     if (TIMESTAMP_NOT_FINITE(instant)) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("argument \"%s\" must be finite", name),
                 errhint("Use an instant in the years 1 to 9999."));
     }
-    return instant;
+    return pg::wall_time(instant);
 }
 
 void require_argument(FunctionCallInfo fcinfo, int position, const char* name) {
@@ -35,14 +35,14 @@ void require_argument(FunctionCallInfo fcinfo, int position, const char* name) {
     }
 }
 
-Datum instant_or_null(FunctionCallInfo fcinfo, std::optional<TimestampTz> instant) {
+Datum instant_or_null(FunctionCallInfo fcinfo, std::optional<WallTime> instant) {
     fcinfo->isnull = !instant;
-    return TimestampTzGetDatum(instant.value_or(0));
+    return TimestampTzGetDatum(pg::timestamp(instant.value_or(kNever)));
 }
 
 struct Upcoming {
     pg::Timetable timetable;
-    TimestampTz after;
+    WallTime after;
 };
 
 void start_upcoming(FunctionCallInfo fcinfo, FuncCallContext* call) {
@@ -65,7 +65,7 @@ void start_upcoming(FunctionCallInfo fcinfo, FuncCallContext* call) {
 Datum occurrence_array(const pg::DuePlan& plan) {
     auto* elements = static_cast<Datum*>(palloc(plan.occurrence_count * sizeof(Datum)));
     for (int i = 0; i < plan.occurrence_count; i++) {
-        elements[i] = TimestampTzGetDatum(plan.occurrences[i]);
+        elements[i] = TimestampTzGetDatum(pg::timestamp(plan.occurrences[i]));
     }
     return PointerGetDatum(construct_array(elements, plan.occurrence_count, TIMESTAMPTZOID,
                                            sizeof(TimestampTz), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
@@ -92,7 +92,7 @@ RECUR_SQL_FUNCTION(recur_cron_canonical) {
 }
 
 RECUR_SQL_FUNCTION(recur_cron_describe) {
-    return pg::text_datum(planner::describe(pg::checked_cron(text_argument(fcinfo, 0))).view());
+    return pg::text_datum(timetable::describe(pg::checked_cron(text_argument(fcinfo, 0))).view());
 }
 
 RECUR_SQL_FUNCTION(recur_cron_next) {
@@ -121,7 +121,7 @@ RECUR_SQL_FUNCTION(recur_cron_upcoming) {
         auto* upcoming = static_cast<Upcoming*>(call->user_fctx);
         if (const auto next = pg::next_after(upcoming->timetable, upcoming->after)) {
             upcoming->after = *next;
-            SRF_RETURN_NEXT(call, TimestampTzGetDatum(*next));
+            SRF_RETURN_NEXT(call, TimestampTzGetDatum(pg::timestamp(*next)));
         }
     }
     SRF_RETURN_DONE(call);
@@ -134,16 +134,17 @@ RECUR_SQL_FUNCTION(recur_cron_plan) {
     require_argument(fcinfo, 4, "catch_up");
     require_argument(fcinfo, 5, "max_backfill");
     const pg::Timetable timetable = timetable_argument(fcinfo, 3);
-    const TimestampTz now = instant_argument(fcinfo, 2, "now");
-    const planner::CatchUp policy = pg::checked_catch_up(text_argument(fcinfo, 4));
+    const WallTime now = instant_argument(fcinfo, 2, "now");
+    const timetable::CatchUp policy = pg::checked_catch_up(text_argument(fcinfo, 4));
     const int max_backfill = pg::checked_max_backfill(PG_GETARG_INT32(5));
 
     pg::DuePlan plan = {};
     if (!PG_ARGISNULL(1)) {
-        const TimestampTz due_at = instant_argument(fcinfo, 1, "due_at");
+        const WallTime due_at = instant_argument(fcinfo, 1, "due_at");
         plan = pg::plan_due(timetable, due_at, now, policy, max_backfill);
     }
-    std::array values = {occurrence_array(plan), TimestampTzGetDatum(plan.next_fire_at.value_or(0)),
+    std::array values = {occurrence_array(plan),
+                         TimestampTzGetDatum(pg::timestamp(plan.next_fire_at.value_or(kNever))),
                          Int64GetDatum(plan.skipped)};
     std::array nulls = {false, !plan.next_fire_at, false};
     return HeapTupleGetDatum(heap_form_tuple(result_row_type(fcinfo), values.data(), nulls.data()));

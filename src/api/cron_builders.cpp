@@ -1,6 +1,6 @@
 // Canonical cron text for the common schedules.
 #include "pg/text.h"
-#include "planner/grammar.h"
+#include "timetable/grammar.h"
 
 namespace recur::api {
 namespace {
@@ -14,14 +14,14 @@ int checked(int value, const char* name, int min, int max) {
     return value;
 }
 
-int checked(int value, const char* name, planner::Field field) {
-    return checked(value, name, planner::kFields[field].min, planner::kFields[field].max);
+int checked(int value, const char* name, timetable::Field field) {
+    return checked(value, name, timetable::kFields[field].min, timetable::kFields[field].max);
 }
 
 // The first three fields, from the arguments (hour, minute) at `position`.
 const char* time_fields(FunctionCallInfo fcinfo, int position) {
-    const int hour = checked(PG_GETARG_INT32(position), "hour", planner::kHour);
-    const int minute = checked(PG_GETARG_INT32(position + 1), "minute", planner::kMinute);
+    const int hour = checked(PG_GETARG_INT32(position), "hour", timetable::kHour);
+    const int minute = checked(PG_GETARG_INT32(position + 1), "minute", timetable::kMinute);
     return psprintf("0 %d %d", minute, hour);
 }
 
@@ -38,7 +38,7 @@ RECUR_SQL_FUNCTION(recur_cron_every_minutes) {
 }
 
 RECUR_SQL_FUNCTION(recur_cron_hourly) {
-    const int minute = checked(PG_GETARG_INT32(0), "at_minute", planner::kMinute);
+    const int minute = checked(PG_GETARG_INT32(0), "at_minute", timetable::kMinute);
     return pg::text_datum(psprintf("0 %d * * * *", minute));
 }
 
@@ -47,12 +47,12 @@ RECUR_SQL_FUNCTION(recur_cron_daily) {
 }
 
 RECUR_SQL_FUNCTION(recur_cron_weekly) {
-    const int day = checked(PG_GETARG_INT32(0), "day_of_week", planner::kDayOfWeek);
+    const int day = checked(PG_GETARG_INT32(0), "day_of_week", timetable::kDayOfWeek);
     return pg::text_datum(psprintf("%s * * %d", time_fields(fcinfo, 1), day));
 }
 
 RECUR_SQL_FUNCTION(recur_cron_monthly) {
-    const int day = checked(PG_GETARG_INT32(0), "day_of_month", planner::kDayOfMonth);
+    const int day = checked(PG_GETARG_INT32(0), "day_of_month", timetable::kDayOfMonth);
     return pg::text_datum(psprintf("%s %d * *", time_fields(fcinfo, 1), day));
 }
 

@@ -1,10 +1,10 @@
 // Changes that do not come through the functions: installing, restoring, and a DBA's own
 // statements.
 #include "api/caller.h"
-#include "api/guards.h"
-#include "shared/on_commit.h"
-#include "store/loading.h"
-#include "store/requests.h"
+#include "hooks/locks.h"
+#include "ipc/on_commit.h"
+#include "jobs/loading.h"
+#include "jobs/requests.h"
 
 namespace recur::api {
 
@@ -18,7 +18,7 @@ RECUR_SQL_FUNCTION(recur_guard_direct_write) {
     const auto* trigger = reinterpret_cast<TriggerData*>(fcinfo->context);
     const Oid table = RelationGetRelid(trigger->tg_relation);
     if (!superuser()) {
-        refuse_direct_access(table);
+        hooks::refuse_direct_access(table);
     }
     if (TRIGGER_FIRED_FOR_ROW(trigger->tg_event)) {
         return PointerGetDatum(nullptr);
@@ -32,14 +32,14 @@ RECUR_SQL_FUNCTION(recur_guard_direct_write) {
             store::request_settle_all(store);
         }
     });
-    shared::on_commit::wake_scheduler(shared::kRecheck);
+    ipc::on_commit::wake_scheduler(ipc::kRecheck);
     return PointerGetDatum(nullptr);
 }
 
 // The last step of CREATE EXTENSION.
 RECUR_SQL_FUNCTION(recur_announce_install) {
     warn_if_not_preloaded();
-    shared::on_commit::wake_scheduler(shared::kRecheck);
+    ipc::on_commit::wake_scheduler(ipc::kRecheck);
     PG_RETURN_VOID();
 }
 

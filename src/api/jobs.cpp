@@ -1,10 +1,10 @@
 // enqueue, cancel, retry and current_job.
 #include "api/arguments.h"
 #include "api/caller.h"
+#include "ipc/own_slot.h"
+#include "jobs/job.h"
+#include "jobs/requests.h"
 #include "pg/role.h"
-#include "shared/seat.h"
-#include "store/job.h"
-#include "store/requests.h"
 
 namespace recur::api {
 
@@ -78,8 +78,7 @@ RECUR_SQL_FUNCTION(recur_enqueue) {
     const auto unique_key = checked_text(arguments.next("unique_key"), kLongestUniqueKey);
     work.queue = arguments.next("queue");
 
-    Row job = store::new_job(pg::role_datum(GetUserId()),
-                             run_at.value_or(GetCurrentTransactionStartTimestamp()));
+    Row job = store::new_job(pg::role_datum(GetUserId()), run_at.value_or(pg::transaction_start()));
     job.set(jobs::unique_key, unique_key);
     set_work(job, jobs::work, work);
     if (job.has(jobs::handler)) {
@@ -99,7 +98,7 @@ RECUR_SQL_FUNCTION(recur_retry) { return change_job(fcinfo, "recur.retry()", ret
 
 RECUR_SQL_FUNCTION(recur_current_job) {
     std::optional<Datum> result;
-    if (const int64 id = shared::seat::running_job()) {
+    if (const int64 id = ipc::own_slot::running_job()) {
         store::with_store([&](Store& store) {
             if (const auto job = store::find_job(store, id)) {
                 result = store.as_composite(*job);

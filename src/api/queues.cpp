@@ -1,9 +1,9 @@
 // claim, complete, fail and extend_lease: the calls of workers outside the server.
-#include "store/queues.h"
+#include "jobs/queues.h"
 #include "api/arguments.h"
 #include "api/caller.h"
+#include "jobs/job.h"
 #include "pg/clock.h"
-#include "store/job.h"
 
 namespace recur::api {
 
@@ -14,20 +14,20 @@ namespace jobs = store::jobs;
 
 namespace {
 
-int64 checked_lease(const Argument& argument) {
+Duration checked_lease(const Argument& argument) {
     checked_duration(argument);
     return pg::duration_of(argument.get<const Interval*>());
 }
 
-TimestampTz lease_end(const Row& job, TimestampTz started_at, int64 lease) {
-    const TimestampTz end = pg::add(GetCurrentTimestamp(), lease);
+WallTime lease_end(const Row& job, WallTime started_at, Duration lease) {
+    const WallTime end = add(pg::now(), lease);
     const auto timeout = job.find(jobs::timeout);
-    return timeout ? std::min(end, pg::add(started_at, pg::duration_of(*timeout))) : end;
+    return timeout ? std::min(end, add(started_at, pg::duration_of(*timeout))) : end;
 }
 
 // False if the attempt failed at once, because the owner is locked out.
-bool start_leased_attempt(Store& store, Row& job, int64 lease) {
-    store::start_attempt(store, job, lease_end(job, GetCurrentTimestamp(), lease));
+bool start_leased_attempt(Store& store, Row& job, Duration lease) {
+    store::start_attempt(store, job, lease_end(job, pg::now(), lease));
     const auto lockout = pg::find_lockout(pg::role_oid(job.get(jobs::owner)));
     if (lockout) {
         store::fail_attempt(store, job,
@@ -43,7 +43,7 @@ bool with_leased_job(Arguments& arguments, Change change) {
     const auto attempt = arguments.next("attempt").get<int32>();
     const auto holds_lease = [&](const Row& job) {
         return store::is(job, store::state::running) && job.get(jobs::attempt) == attempt &&
-               job.find(jobs::lease_expires_at).value_or(pg::kLongAgo) > GetCurrentTimestamp();
+               job.find(jobs::lease_expires_at).value_or(kLongAgo) > pg::now();
     };
     bool held = false;
     store::with_store([&](Store& store) {
@@ -65,7 +65,7 @@ RECUR_SQL_FUNCTION(recur_claim) {
     Arguments arguments(fcinfo);
     const std::string_view queue = checked_name(arguments.next("queue"));
     int32 wanted = checked_count(arguments.next("max_jobs"));
-    const int64 lease = checked_lease(arguments.next("lease"));
+    const Duration lease = checked_lease(arguments.next("lease"));
 
     InitMaterializedSRF(fcinfo, 0);
     const auto* result = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
@@ -109,7 +109,7 @@ RECUR_SQL_FUNCTION(recur_fail) {
 
 RECUR_SQL_FUNCTION(recur_extend_lease) {
     require_writable("recur.extend_lease()");
-    const int64 lease = checked_lease({"lease", fcinfo->args[2]});
+    const Duration lease = checked_lease({"lease", fcinfo->args[2]});
     Arguments arguments(fcinfo);
     PG_RETURN_BOOL(with_leased_job(arguments, [&](Store& store, Row& job) {
         job.set(jobs::lease_expires_at, lease_end(job, job.get(jobs::started_at), lease));

@@ -1,14 +1,14 @@
 // schedule, unschedule, pause, resume, trigger_now and tick.
 #include "api/arguments.h"
 #include "api/caller.h"
-#include "engine/definition.h"
-#include "engine/step.h"
+#include "jobs/schedule.h"
 #include "pg/excerpt.h"
 #include "pg/policy.h"
 #include "pg/role.h"
 #include "pg/timetable.h"
-#include "planner/parse.h"
-#include "store/schedule.h"
+#include "schedules/definition.h"
+#include "schedules/step.h"
+#include "timetable/parse.h"
 
 namespace recur::api {
 
@@ -25,7 +25,7 @@ std::string_view checked_policy(const Argument& argument, const pg::Choices& cho
 // pg_cron also has a schedule(cron, command), with no name.
 std::string_view checked_cron(const Argument& argument, std::string_view name) {
     const auto cron = argument.get<std::string_view>();
-    if (planner::parse(name).ok() && !planner::parse(cron).ok()) {
+    if (timetable::parse(name).ok() && !timetable::parse(cron).ok()) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("invalid cron expression \"%s\"", pg::excerpt(cron)),
                 errhint("The name comes first: recur.schedule(name, cron, command)."));
@@ -116,7 +116,7 @@ void warn_if_never_fires(const Row& schedule) {
     }
     const auto timetable =
         pg::find_timetable(schedule.get(schedules::cron), schedule.get(schedules::time_zone));
-    const bool starts_too_late = timetable && pg::next_after(*timetable, GetCurrentTimestamp());
+    const bool starts_too_late = timetable && pg::next_after(*timetable, pg::now());
     ereport(WARNING,
             errmsg("schedule \"%s\" will never fire", pg::c_string(schedule.get(schedules::name))),
             starts_too_late
@@ -209,8 +209,7 @@ RECUR_SQL_FUNCTION(recur_tick) {
     const Argument now = Arguments(fcinfo).next("now");
     checked_instant(now);
     int64 enqueued = 0;
-    store::with_store(
-        [&](Store& store) { enqueued = engine::tick(store, now.get<TimestampTz>()); });
+    store::with_store([&](Store& store) { enqueued = engine::tick(store, now.get<WallTime>()); });
     PG_RETURN_INT64(enqueued);
 }
 

@@ -1,31 +1,31 @@
 // The few facts that recur.status and recur.health() cannot get in SQL.
+#include "ipc/pool.h"
 #include "pg/clock.h"
 #include "pg/text.h"
 #include "pg/timetable.h"
-#include "shared/pool.h"
 
 namespace recur::api {
 namespace {
 
-constexpr int64 kShortageMemory = 60 * pg::kSecond;
+constexpr Duration kShortageMemory = 60s;
 
-bool is_short_of_slots(const shared::Pool& pool) {
+bool is_short_of_slots(const ipc::Pool& pool) {
     // The launcher needs a slot too, and starts only when recovery has ended.
     if (pool.launcher == nullptr) {
         return !RecoveryInProgress();
     }
-    const TimestampTz now = GetCurrentTimestamp();
+    const WallTime now = pg::now();
     return pool.ran_short_at > now - kShortageMemory && pool.ran_short_at <= now;
 }
 
 }  // namespace
 
 RECUR_SQL_FUNCTION(recur_short_of_slots) {
-    if (shared::pool == nullptr) {
+    if (ipc::pool == nullptr) {
         PG_RETURN_NULL();
     }
     bool is_short = false;
-    shared::with_pool_locked([&](const shared::Pool& pool) { is_short = is_short_of_slots(pool); });
+    ipc::with_pool_locked([&](const ipc::Pool& pool) { is_short = is_short_of_slots(pool); });
     PG_RETURN_BOOL(is_short);
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "pg/postgres.h"
-#include "planner/cron.h"
+#include "timetable/cron.h"
 
 namespace recur::pg {
 
-planner::Cron checked_cron(std::string_view cron);
+timetable::Cron checked_cron(std::string_view cron);
 const char* canonical_cron(std::string_view cron);
 
 // Says what a part such as "*/90" really does.

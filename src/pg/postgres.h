@@ -7,6 +7,7 @@
 // port.h redefines printf and its kin, so the standard headers come first.
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstring>

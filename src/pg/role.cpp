@@ -3,7 +3,7 @@
 #include "pg/role.h"
 
 #include "pg/text.h"
-#include "planner/text.h"
+#include "timetable/text.h"
 
 namespace recur::pg {
 namespace {
@@ -20,7 +20,7 @@ Datum make_role(Oid role, std::string_view label) {
     return PointerGetDatum(value);
 }
 
-std::string_view label_of(Datum role) { return planner::tail(text_view(role), sizeof(Oid)); }
+std::string_view label_of(Datum role) { return timetable::tail(text_view(role), sizeof(Oid)); }
 
 bool may_connect(Oid role) {
 #if PG_VERSION_NUM >= 160000
@@ -47,7 +47,7 @@ Datum role_from_name(const char* name) {
     }
     std::string_view label = name;
     if (label.size() >= kMissingSuffix.size() &&
-        planner::tail(label, label.size() - kMissingSuffix.size()) == kMissingSuffix) {
+        timetable::tail(label, label.size() - kMissingSuffix.size()) == kMissingSuffix) {
         label.remove_suffix(kMissingSuffix.size());
     }
     return make_role(InvalidOid, label);

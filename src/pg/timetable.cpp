@@ -1,6 +1,6 @@
 #include "pg/timetable.h"
 
-#include "planner/parse.h"
+#include "timetable/parse.h"
 
 namespace recur::pg {
 namespace {
@@ -11,22 +11,22 @@ constexpr int64 kUnixSecondsAtPostgresEpoch =
     int64{POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE} * SECS_PER_DAY;
 
 // Rounds down to a whole second.
-planner::Instant instant_of(TimestampTz timestamp) {
-    return planner::floor_div(timestamp, USECS_PER_SEC) + kUnixSecondsAtPostgresEpoch;
+timetable::Instant instant_of(WallTime time) {
+    return timetable::floor_div(timestamp(time), USECS_PER_SEC) + kUnixSecondsAtPostgresEpoch;
 }
 
-TimestampTz timestamp_of(planner::Instant instant) {
-    return (instant - kUnixSecondsAtPostgresEpoch) * USECS_PER_SEC;
+WallTime time_of(timetable::Instant instant) {
+    return WallTime{(instant - kUnixSecondsAtPostgresEpoch) * 1s};
 }
 
-std::optional<TimestampTz> timestamp_of(std::optional<planner::Instant> instant) {
-    return instant ? std::optional(timestamp_of(*instant)) : std::nullopt;
+std::optional<WallTime> time_of(std::optional<timetable::Instant> instant) {
+    return instant ? std::optional(time_of(*instant)) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<Timetable> find_timetable(std::string_view cron, std::string_view zone) {
-    const planner::Parsed parsed = planner::parse(cron);
+    const timetable::Parsed parsed = timetable::parse(cron);
     const auto found = find_zone(zone);
     if (!parsed.ok() || !found) {
         return std::nullopt;
@@ -34,35 +34,36 @@ std::optional<Timetable> find_timetable(std::string_view cron, std::string_view 
     return Timetable{parsed.cron, *found};
 }
 
-std::optional<TimestampTz> next_after(const Timetable& timetable, TimestampTz after) {
-    return timestamp_of(planner::next_after(timetable.cron, instant_of(after), timetable.zone));
+std::optional<WallTime> next_after(const Timetable& timetable, WallTime after) {
+    return time_of(timetable::next_after(timetable.cron, instant_of(after), timetable.zone));
 }
 
-std::optional<TimestampTz> previous_before(const Timetable& timetable, TimestampTz before) {
-    const planner::Instant rounded_up = instant_of(before) + (before % USECS_PER_SEC != 0);
-    return timestamp_of(planner::previous_before(timetable.cron, rounded_up, timetable.zone));
+std::optional<WallTime> previous_before(const Timetable& timetable, WallTime before) {
+    const timetable::Instant rounded_up =
+        instant_of(before) + (timestamp(before) % USECS_PER_SEC != 0);
+    return time_of(timetable::previous_before(timetable.cron, rounded_up, timetable.zone));
 }
 
-DuePlan plan_due(const Timetable& timetable, TimestampTz due_at, TimestampTz now,
-                 planner::CatchUp policy, int max_backfill) {
+DuePlan plan_due(const Timetable& timetable, WallTime due_at, WallTime now,
+                 timetable::CatchUp policy, int max_backfill) {
     if (due_at > now) {
-        return {nullptr, 0, 0, 0, 0, due_at};
+        return {nullptr, 0, 0, {}, {}, due_at};
     }
-    const planner::Instant first = instant_of(due_at);
-    const planner::Plan plan =
-        planner::plan(timetable.cron, timetable.zone, first, instant_of(now), policy, max_backfill);
+    const timetable::Instant first = instant_of(due_at);
+    const timetable::Plan plan = timetable::plan(timetable.cron, timetable.zone, first,
+                                                 instant_of(now), policy, max_backfill);
 
     // `due_at` keeps any fraction of a second that it came with.
-    const auto exact = [=](planner::Instant member) {
-        return member == first ? due_at : timestamp_of(member);
+    const auto exact = [=](timetable::Instant member) {
+        return member == first ? due_at : time_of(member);
     };
     const int count = static_cast<int>(plan.enqueued.count);
-    auto* occurrences = static_cast<TimestampTz*>(palloc(count * sizeof(TimestampTz)));
-    planner::Instant member = plan.enqueued.first;
+    auto* occurrences = static_cast<WallTime*>(palloc(count * sizeof(WallTime)));
+    timetable::Instant member = plan.enqueued.first;
     for (int i = 0; i < count; i++) {
         CHECK_FOR_INTERRUPTS();
         if (i > 0) {
-            member = planner::next_due(timetable.cron, timetable.zone, member);
+            member = timetable::next_due(timetable.cron, timetable.zone, member);
         }
         occurrences[i] = exact(member);
     }
@@ -71,7 +72,7 @@ DuePlan plan_due(const Timetable& timetable, TimestampTz due_at, TimestampTz now
             plan.skipped.count,
             exact(plan.skipped.first),
             exact(plan.skipped.last),
-            timestamp_of(plan.next_fire_at)};
+            time_of(plan.next_fire_at)};
 }
 
 }  // namespace recur::pg

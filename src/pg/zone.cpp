@@ -3,12 +3,12 @@
 #include "pg/excerpt.h"
 #include "pg/zone_hint.h"
 #include "pg/zone_names.h"
-#include "planner/text.h"
+#include "timetable/text.h"
 
 namespace recur::pg {
 namespace {
 
-planner::Offset offset_at(const void* rules, planner::Instant instant) {
+timetable::Offset offset_at(const void* rules, timetable::Instant instant) {
     // Exactly at a zone's last stored transition PostgreSQL reports no later one, though the rules
     // go on. A second later it does.
     long before = 0;
@@ -21,7 +21,7 @@ planner::Offset offset_at(const void* rules, planner::Instant instant) {
             return {static_cast<int>(before), boundary};
         }
     }
-    return {static_cast<int>(before), planner::kForever};
+    return {static_cast<int>(before), timetable::kForever};
 }
 
 // Recent spellings. PostgreSQL keeps a loaded zone for the life of the process.
@@ -33,7 +33,7 @@ struct CachedZone {
 std::array<CachedZone, 1024> cache;
 
 pg_tz* cached_zone(std::string_view name) {
-    name = planner::trim(name);
+    name = timetable::trim(name);
     if (name.empty() || name.size() > kLongestZoneName) {
         return nullptr;
     }
@@ -55,7 +55,7 @@ pg_tz* cached_zone(std::string_view name) {
 pg_tz* known_zone(std::string_view name) {
     pg_tz* zone = cached_zone(name);
     if (!zone) {
-        const char* hint = zone_hint(planner::trim(name));
+        const char* hint = zone_hint(timetable::trim(name));
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("unknown time zone \"%s\"", excerpt(name)), errhint("%s", hint));
     }
@@ -64,12 +64,12 @@ pg_tz* known_zone(std::string_view name) {
 
 }  // namespace
 
-std::optional<planner::Zone> find_zone(std::string_view name) {
+std::optional<timetable::Zone> find_zone(std::string_view name) {
     const pg_tz* zone = cached_zone(name);
-    return zone ? std::optional(planner::Zone{offset_at, zone}) : std::nullopt;
+    return zone ? std::optional(timetable::Zone{offset_at, zone}) : std::nullopt;
 }
 
-planner::Zone checked_zone(std::string_view name) { return {offset_at, known_zone(name)}; }
+timetable::Zone checked_zone(std::string_view name) { return {offset_at, known_zone(name)}; }
 
 const char* canonical_zone(std::string_view name) { return pg_get_timezone_name(known_zone(name)); }
 

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "pg/postgres.h"
-#include "planner/zone.h"
+#include "timetable/zone.h"
 
 namespace recur::pg {
 
-std::optional<planner::Zone> find_zone(std::string_view name);
+std::optional<timetable::Zone> find_zone(std::string_view name);
 
 // These raise 22023, with a hint, for an unknown name.
-planner::Zone checked_zone(std::string_view name);
+timetable::Zone checked_zone(std::string_view name);
 const char* canonical_zone(std::string_view name);  // the IANA id
 
 }  // namespace recur::pg

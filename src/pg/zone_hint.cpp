@@ -3,14 +3,14 @@
 #include <unicode/ucal.h>
 
 #include "pg/zone_names.h"
-#include "planner/grammar.h"
+#include "timetable/grammar.h"
 
 namespace recur::pg {
 namespace {
 
-using planner::same_word;
-using planner::starts_with;
-using planner::tail;
+using timetable::same_word;
+using timetable::starts_with;
+using timetable::tail;
 
 constexpr const char* kGeneralHint =
     "Use an IANA id such as \"America/New_York\", or a Windows id such as \"Eastern Standard "
@@ -41,16 +41,16 @@ constexpr std::array<std::pair<std::string_view, const char*>, 18> kAbbreviation
 // For "UTC+3", "GMT-5" and "+03:00", read as ISO 8601 does: plus is east. Null for other text.
 const char* offset_hint(std::string_view name) {
     if (starts_with(name, "UTC") || starts_with(name, "GMT")) {
-        name = planner::trim(tail(name, 3));
+        name = timetable::trim(tail(name, 3));
     }
-    if (name.size() < 2 || (name[0] != '+' && name[0] != '-') || !planner::is_digit(name[1])) {
+    if (name.size() < 2 || (name[0] != '+' && name[0] != '-') || !timetable::is_digit(name[1])) {
         return nullptr;
     }
     const bool east = name[0] == '+';
     name.remove_prefix(1);
-    std::string_view digits = planner::head(name, 2);
-    const int hours = planner::take_number(digits).value_or(0);
-    const std::string_view minutes = tail(name, planner::head(name, 2).size() - digits.size());
+    std::string_view digits = timetable::head(name, 2);
+    const int hours = timetable::take_number(digits).value_or(0);
+    const std::string_view minutes = tail(name, timetable::head(name, 2).size() - digits.size());
     if (hours > (east ? 14 : 12) || !(minutes.empty() || minutes == ":00" || minutes == "00")) {
         return "An offset is not a zone. Name a place, such as \"Asia/Kolkata\".";
     }
@@ -67,9 +67,9 @@ const char* offset_hint(std::string_view name) {
 // Lower case, with spaces as underscores.
 ZoneName folded(std::string_view name) {
     ZoneName result = {};
-    name = planner::head(name, kLongestZoneName);
+    name = timetable::head(name, kLongestZoneName);
     std::transform(name.begin(), name.end(), result.begin(),
-                   [](char c) { return c == ' ' ? '_' : planner::to_lower(c); });
+                   [](char c) { return c == ' ' ? '_' : timetable::to_lower(c); });
     return result;
 }
 
@@ -87,7 +87,7 @@ public:
 
     void consider(std::string_view id) {
         // "Etc/GMT+1" is no better than a guess for "Etc/GMT+13".
-        if (std::any_of(id.begin(), id.end(), planner::is_digit)) {
+        if (std::any_of(id.begin(), id.end(), timetable::is_digit)) {
             return;
         }
         const ZoneName candidate = folded(id);
@@ -135,7 +135,7 @@ void consider_iana_ids(NearMatch& match) {
 ZoneName ascii_only(std::string_view name) {
     ZoneName result = {};
     for (size_t length = 0; !name.empty() && length < kLongestZoneName; length++) {
-        result[length] = planner::is_ascii(name[0]) ? name[0] : '?';
+        result[length] = timetable::is_ascii(name[0]) ? name[0] : '?';
         name = tail(name, pg_encoding_mblen(GetDatabaseEncoding(), name.data()));
     }
     return result;

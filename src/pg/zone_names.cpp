@@ -3,13 +3,13 @@
 #include <unicode/ucal.h>
 #include <unicode/ustring.h>
 
-#include "planner/grammar.h"
+#include "timetable/grammar.h"
 
 namespace recur::pg {
 namespace {
 
-using planner::same_word;
-using planner::starts_with;
+using timetable::same_word;
+using timetable::starts_with;
 
 using WideName = std::array<UChar, kLongestZoneName + 1>;
 
@@ -51,9 +51,9 @@ bool is_numbered_id(std::string_view name) {
     if (!east && !starts_with(name, "Etc/GMT+")) {
         return false;
     }
-    std::string_view digits = planner::tail(name, strlen("Etc/GMT+"));
+    std::string_view digits = timetable::tail(name, strlen("Etc/GMT+"));
     const bool padded = digits.size() > 1 && digits[0] == '0';
-    const auto hours = planner::take_number(digits);
+    const auto hours = timetable::take_number(digits);
     return hours && *hours <= (east ? 14 : 12) && digits.empty() && !padded;
 }
 
@@ -108,7 +108,7 @@ bool has_iana_form(std::string_view name) {
     }
     // Without a digit, pg_tzset cannot read the name as a POSIX rule.
     const bool plain = std::all_of(name.begin(), name.end(), [](char c) {
-        return planner::is_letter(c) || c == '/' || c == '_' || c == '-';
+        return timetable::is_letter(c) || c == '/' || c == '_' || c == '-';
     });
     return plain ? !name.empty() : is_numbered_id(name);
 }
@@ -117,7 +117,7 @@ bool has_iana_form(std::string_view name) {
 
 pg_tz* load_zone(std::string_view name) {
     if (name.size() > kLongestZoneName ||
-        !std::all_of(name.begin(), name.end(), planner::is_ascii)) {
+        !std::all_of(name.begin(), name.end(), timetable::is_ascii)) {
         return nullptr;
     }
     // No Windows id but "UTC" has this form.

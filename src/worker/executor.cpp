@@ -2,18 +2,18 @@
 //
 // A claim is flushed before its job starts, so a job that crashes the server is always charged for
 // it. To get that for free, the transaction that marks one job also claims the next.
+#include "ipc/dispatch.h"
+#include "ipc/on_commit.h"
+#include "jobs/job.h"
+#include "jobs/requests.h"
 #include "pg/handler.h"
-#include "shared/dispatch.h"
-#include "shared/on_commit.h"
-#include "store/job.h"
-#include "store/requests.h"
 #include "worker/process.h"
 #include "worker/session.h"
 #include "worker/watchdog.h"
 
 namespace recur::worker {
 
-namespace seat = shared::seat;
+namespace own_slot = ipc::own_slot;
 namespace jobs = store::jobs;
 using store::Failure;
 using store::Row;
@@ -26,8 +26,8 @@ struct Attempt {
     MemoryContext memory = nullptr;
     int64 job_id = 0;  // 0 for none
     int32 number = 0;
-    TimestampTz started_at = 0;
-    int64 timeout = 0;
+    WallTime started_at{};
+    Duration timeout = 0s;
     const char* command = nullptr;
     const char* handler = nullptr;
     Datum payload = 0;
@@ -37,7 +37,7 @@ struct Attempt {
 Attempt running{};
 Attempt claimed{};
 const ErrorData* job_error = nullptr;  // of the running attempt, in MessageContext
-shared::Position cursor = shared::kStart;
+ipc::Position cursor = ipc::kStart;
 Revisit revisit;
 
 void remember(Attempt& attempt, const Row& job) {
@@ -60,18 +60,18 @@ void remember(Attempt& attempt, const Row& job) {
 }
 
 void claim(Store& store) {
-    const shared::LaneKey lane = seat::lane();
-    cursor =
-        std::min({cursor, seat::take_news().rewind, shared::on_commit::unsent_news(lane).rewind});
+    const ipc::LaneKey lane = own_slot::lane();
+    cursor = std::min(
+        {cursor, own_slot::take_wake_up().rewind, ipc::on_commit::unsent_wake_up(lane).rewind});
     const store::Frontier frontier =
         store::offer_ready_jobs(store, lane.owner, cursor, [&](Row& job) {
-            seat::list_claimed(job.get(jobs::id));
+            own_slot::list_claimed(job.get(jobs::id));
             store::start_attempt(store, job, std::nullopt);
             remember(claimed, job);
             return store::Next::stop;
         });
     cursor = frontier.resume;
-    seat::publish(revisit.after(frontier));
+    own_slot::publish(revisit.after(frontier));
 }
 
 // The job's row, locked, if this attempt is still the one that it records.
@@ -88,7 +88,7 @@ void mark_succeeded(Store& store, const char* result) {
     auto job = lock_attempt(store, running, Wait::yes);
     // A job's own cancel takes effect only at this commit, which is too late.
     if (!job || (store::cancel_is_requested(store, running.job_id) &&
-                 !shared::on_commit::will_interrupt_job(running.job_id))) {
+                 !ipc::on_commit::will_interrupt_job(running.job_id))) {
         ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("job was cancelled"));
     }
     store::succeed(store, *job, result);
@@ -99,12 +99,12 @@ void run_and_mark() {
     session::begin_transaction();
     // ALTER ROLE ... SET role applied at connect, and the membership may have been revoked since.
     if (!pg::may_become(GetSessionUserId(), GetUserId())) {
-        leave(shared::Outcome::finished);
+        leave(ipc::Outcome::finished);
     }
     running.has_begun = true;
     watchdog::arm(running.timeout);
     // PostgreSQL checks this only at connect.
-    pg::require_login(seat::lane().owner);
+    pg::require_login(own_slot::lane().owner);
 
     const char* result = nullptr;
     if (running.command != nullptr) {
@@ -157,15 +157,15 @@ void refund(Store& store, const Attempt& attempt) {
 void advance() {
     std::swap(running, claimed);
     claimed.job_id = 0;
-    seat::run_claimed();
+    own_slot::run_claimed();
 }
 
 // A claim has been rolled back, and what it told the lane no longer holds.
-void look_again_at(TimestampTz at) {
-    cursor = shared::kStart;
+void look_again_at(WallTime at) {
+    cursor = ipc::kStart;
     claimed.job_id = 0;
-    seat::list_claimed(0);
-    seat::publish(at);
+    own_slot::list_claimed(0);
+    own_slot::publish(at);
 }
 
 // If the row stays locked and the slot is needed, this leaves. The scheduler then finds the job
@@ -177,9 +177,9 @@ void record_failure() {
                 job_error->context},
                Wait::yes);
     })) {
-        if (yields() || seat::is_retired()) {
+        if (yields() || own_slot::is_retired()) {
             running.job_id = 0;
-            leave(shared::Outcome::finished);
+            leave(ipc::Outcome::finished);
         }
     }
 }
@@ -191,8 +191,8 @@ void run_job() {
         advance();
         session::reset();
     } else {
-        if (seat::claimed_job() != 0) {
-            look_again_at(pg::kLongAgo);
+        if (own_slot::claimed_job() != 0) {
+            look_again_at(kLongAgo);
         }
         session::reset();
         record_failure();
@@ -216,7 +216,7 @@ void close_attempts_at_exit(int /*code*/, Datum /*unused*/) {
         if (!running.has_begun ||
             (server_is_stopping() && watchdog::reason() == watchdog::Stop::none)) {
             refund(store, running);
-        } else if (const shared::Refusal& fatal = fatal_error(); fatal.sqlstate != 0) {
+        } else if (const ipc::Refusal& fatal = fatal_error(); fatal.sqlstate != 0) {
             charge(store, {fatal.sqlstate, readable_message(fatal)}, Wait::no);
         } else {
             charge(store, {ERRCODE_ADMIN_SHUTDOWN, "the job's executor was terminated"}, Wait::no);
@@ -228,11 +228,11 @@ void close_attempts_at_exit(int /*code*/, Datum /*unused*/) {
 
 extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
     join_lane(slot);
-    const Oid owner = seat::lane().owner;
+    const Oid owner = own_slot::lane().owner;
     if (!OidIsValid(owner)) {
         // To PostgreSQL no role means the superuser.
-        seat::set_outcome(
-            shared::Outcome::refused,
+        own_slot::set_outcome(
+            ipc::Outcome::refused,
             {ERRCODE_UNDEFINED_OBJECT, {"the role that owns the job does not exist"}});
         proc_exit(0);
     }
@@ -246,14 +246,14 @@ extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
             AllocSetContextCreate(TopMemoryContext, "pg_recur job", ALLOCSET_DEFAULT_SIZES);
     }
     before_shmem_exit(close_attempts_at_exit, 0);
-    if (seat::due_at() > GetCurrentTimestamp()) {
+    if (own_slot::due_at() > pg::now()) {
         in_own_transaction_unless_blocked([](Store& store) { store.warm_up(); });
     }
 
     for (;;) {
         leave_if_unwanted();
         if (!in_own_transaction_unless_blocked(claim)) {
-            look_again_at(GetCurrentTimestamp() + kBlockedPause);
+            look_again_at(pg::now() + kBlockedPause);
         }
         advance();
         while (running.job_id != 0) {

@@ -4,23 +4,23 @@
 
 namespace recur::worker {
 
-namespace seat = shared::seat;
-using shared::Outcome;
+namespace own_slot = ipc::own_slot;
+using ipc::Outcome;
 
 namespace {
 
-constexpr int64 kLinger = 10 * pg::kSecond;
-constexpr int64 kShortestTurn = 100 * pg::kMillisecond;
+constexpr Duration kLinger = 10s;
+constexpr Duration kShortestTurn = 100ms;
 
 // PostgreSQL never refreshes a process's time zone cache, nor frees all that jobs leave behind.
-constexpr int64 kLongestLife = 600 * pg::kSecond;
+constexpr Duration kLongestLife = 600s;
 
 volatile sig_atomic_t stopped_by_postmaster = 0;
-shared::Refusal last_fatal{};
+ipc::Refusal last_fatal{};
 emit_log_hook_type next_log_hook = nullptr;
 bool connecting_as_owner = false;
-int64 connected_at = 0;
-int64 active_at = 0;
+SteadyTime connected_at{};
+SteadyTime active_at{};
 
 void on_sigterm(int signal, siginfo_t* info, void* /*context*/) {
     stopped_by_postmaster = static_cast<sig_atomic_t>(info->si_pid == PostmasterPid);
@@ -60,7 +60,7 @@ void remember_fatal(ErrorData* error) {
 void report_refusal(int /*code*/, Datum /*unused*/) {
     if (connecting_as_owner && last_fatal.sqlstate != 0 &&
         !is_passing_trouble(last_fatal.sqlstate)) {
-        seat::set_outcome(Outcome::refused, last_fatal);
+        own_slot::set_outcome(Outcome::refused, last_fatal);
     }
 }
 
@@ -84,7 +84,7 @@ void recover_from_error() {
 void join_lane(Datum slot) {
     uint64 generation = 0;
     memcpy(&generation, MyBgworkerEntry->bgw_extra, sizeof generation);
-    if (!seat::take(DatumGetInt32(slot), generation)) {
+    if (!own_slot::take(DatumGetInt32(slot), generation)) {
         proc_exit(0);
     }
     handle_sigterm();
@@ -99,7 +99,7 @@ void connect_as(Oid role) {
     // From a weak source, so that it is what RESET ALL restores and a role's default still wins.
     SetConfigOption("application_name", MyBgworkerEntry->bgw_type, PGC_USERSET, PGC_S_ARGV);
     connecting_as_owner = OidIsValid(role);
-    BackgroundWorkerInitializeConnectionByOid(seat::lane().database, role, 0);
+    BackgroundWorkerInitializeConnectionByOid(own_slot::lane().database, role, 0);
     connecting_as_owner = false;
     connected_at = active_at = pg::steady_now();
 }
@@ -118,7 +118,7 @@ bool absorb_signals() {
 }
 
 void leave(Outcome outcome) {
-    seat::set_outcome(outcome);
+    own_slot::set_outcome(outcome);
     proc_exit(0);
 }
 
@@ -127,39 +127,43 @@ void leave_if_unwanted() {
     if (!pg::settings.enabled) {
         leave(Outcome::disabled);
     }
-    if (seat::is_retired() || is_worn_out()) {
+    if (own_slot::is_retired() || is_worn_out()) {
         leave(Outcome::finished);
     }
 }
 
-bool may_take_more() { return ConfigReloadPending == 0 && !is_worn_out() && !seat::is_retired(); }
+bool may_take_more() {
+    return ConfigReloadPending == 0 && !is_worn_out() && !own_slot::is_retired();
+}
 
-bool yields() { return pg::steady_now() - connected_at >= kShortestTurn && seat::agree_to_yield(); }
+bool yields() {
+    return pg::steady_now() - connected_at >= kShortestTurn && own_slot::agree_to_yield();
+}
 
 void note_activity() { active_at = pg::steady_now(); }
 
-void rest(int64 limit) {
-    constexpr int64 kNear = 2 * kHeadStart;
-    const int64 until_work = pg::time_until(seat::due_at(), kNear);
-    if (until_work == 0) {
+void rest(Duration limit) {
+    constexpr Duration kNear = 2 * kHeadStart;
+    const Duration until_work = pg::time_until(own_slot::due_at(), kNear);
+    if (until_work == 0s) {
         pgstat_report_stat(false);
         return;
     }
-    const int64 linger = active_at + kLinger - pg::steady_now();
-    if (linger <= 0 && until_work == kNear) {
+    const Duration linger = active_at + kLinger - pg::steady_now();
+    if (linger <= 0s && until_work == kNear) {
         leave(Outcome::finished);
     }
     // Autovacuum goes by these counts, and nothing else would send them during the sleep.
     pgstat_report_stat(true);
     pgstat_report_activity(STATE_IDLE, nullptr);
-    seat::wait_for_work(std::min(limit, linger > 0 ? linger : kNear));
+    own_slot::wait_for_work(std::min(limit, linger > 0s ? linger : kNear));
 }
 
 bool server_is_stopping() { return stopped_by_postmaster != 0; }
 
-const shared::Refusal& fatal_error() { return last_fatal; }
+const ipc::Refusal& fatal_error() { return last_fatal; }
 
-const char* readable_message(const shared::Refusal& error) {
+const char* readable_message(const ipc::Refusal& error) {
     const char* text = error.message.data();
     return pnstrdup(
         text, pg_encoding_verifymbstr(GetDatabaseEncoding(), text, static_cast<int>(strlen(text))));
@@ -224,12 +228,11 @@ bool in_own_transaction_unless_blocked(void (*action)(store::Store&)) {
     return false;
 }
 
-TimestampTz Revisit::after(const store::Frontier& frontier) {
-    constexpr int64 kSoonest = 2 * pg::kMillisecond;
-    constexpr int64 kLatest = 500 * pg::kMillisecond;
-    delay_ = frontier.passed_locked ? std::clamp(delay_ * 2, kSoonest, kLatest) : 0;
-    return delay_ > 0 ? std::min(frontier.next_at, GetCurrentTimestamp() + delay_)
-                      : frontier.next_at;
+WallTime Revisit::after(const store::Frontier& frontier) {
+    constexpr Duration kSoonest = 2ms;
+    constexpr Duration kLongestWait = 500ms;
+    delay_ = frontier.passed_locked ? std::clamp(delay_ * 2, kSoonest, kLongestWait) : 0s;
+    return delay_ > 0s ? std::min(frontier.next_at, pg::now() + delay_) : frontier.next_at;
 }
 
 }  // namespace recur::worker

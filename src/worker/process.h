@@ -1,19 +1,19 @@
 // The life of a scheduler or executor process: connecting, its own transactions, resting, leaving.
 #pragma once
 
-#include "shared/seat.h"
-#include "store/claim.h"
+#include "ipc/own_slot.h"
+#include "jobs/claim.h"
 
 namespace recur::worker {
 
 // Nothing sleeps longer, which covers clock steps and changes that come with no wake-up.
-constexpr int64 kLongestSleep = 60 * pg::kSecond;
+constexpr Duration kLongestSleep = 60s;
 
 // How far ahead of its work a worker is started, when there is room.
-constexpr int64 kHeadStart = pg::kSecond;
+constexpr Duration kHeadStart = 1s;
 
 // Neither a lock nor someone else's worker slot announces that it is free.
-constexpr int64 kBlockedPause = 250 * pg::kMillisecond;
+constexpr Duration kBlockedPause = 250ms;
 
 // Takes the slot that the launcher gave, and connects. InvalidOid is the bootstrap superuser.
 void join_lane(Datum slot);
@@ -23,7 +23,7 @@ void connect_as(Oid role);
 // reloaded.
 bool absorb_signals();
 
-[[noreturn]] void leave(shared::Outcome outcome);
+[[noreturn]] void leave(ipc::Outcome outcome);
 
 // Leaves if the workers are disabled here, or this one is retired or too old.
 void leave_if_unwanted();
@@ -35,17 +35,17 @@ bool may_take_more();
 bool yields();
 
 // Sleeps until the lane has work or `limit` has passed, and leaves if it has long been idle.
-void rest(int64 limit);
+void rest(Duration limit);
 void note_activity();
 
 // True if the server is stopping, as opposed to someone ending this process.
 bool server_is_stopping();
 
 // The FATAL error that is ending this process, if any.
-const shared::Refusal& fatal_error();
+const ipc::Refusal& fatal_error();
 
 // Its text may be cut short, or hold a name in another database's encoding.
-const char* readable_message(const shared::Refusal& error);
+const char* readable_message(const ipc::Refusal& error);
 
 enum class Flush : bool { later, now };
 
@@ -64,7 +64,7 @@ bool in_own_transaction_if_installed(Flush flush, Action action) {
 template <typename Action>
 void in_own_transaction(Flush flush, Action action) {
     if (!in_own_transaction_if_installed(flush, action)) {
-        leave(shared::Outcome::absent);
+        leave(ipc::Outcome::absent);
     }
 }
 
@@ -78,10 +78,10 @@ bool in_own_transaction_unless_blocked(void (*action)(store::Store&));
 // When to look again after a pass: soon, and ever less so, while it keeps meeting locked rows.
 class Revisit {
 public:
-    TimestampTz after(const store::Frontier& frontier);
+    WallTime after(const store::Frontier& frontier);
 
 private:
-    int64 delay_ = 0;
+    Duration delay_ = 0s;
 };
 
 }  // namespace recur::worker

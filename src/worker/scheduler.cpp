@@ -1,16 +1,16 @@
 // A database's scheduler: fires schedules, does the chores, recovers and prunes. It runs no SQL.
-#include "engine/step.h"
+#include "ipc/dispatch.h"
+#include "jobs/deadlines.h"
+#include "jobs/history.h"
+#include "jobs/loading.h"
+#include "jobs/schedule.h"
 #include "pg/settings.h"
-#include "shared/dispatch.h"
-#include "store/deadlines.h"
-#include "store/history.h"
-#include "store/loading.h"
-#include "store/schedule.h"
+#include "schedules/step.h"
 #include "worker/process.h"
 
 namespace recur::worker {
 
-namespace seat = shared::seat;
+namespace own_slot = ipc::own_slot;
 using store::Store;
 
 namespace {
@@ -20,22 +20,21 @@ constexpr int64 kFirstBatch = 16;
 constexpr int64 kLargestBatch = 256;
 
 // Lets the commits of a busy queue share one round of chores, and one NOTIFY.
-constexpr int64 kChoresPause = 10 * pg::kMillisecond;
+constexpr Duration kChoresPause = 10ms;
 
-constexpr int64 kErrorPause = pg::kSecond;
+constexpr Duration kErrorPause = 1s;
 
-shared::Position cursor = shared::kStart;
-TimestampTz fire_at = pg::kLongAgo;
-TimestampTz chores_at = pg::kLongAgo;
-TimestampTz prepared_for = pg::kNever;
+ipc::Position cursor = ipc::kStart;
+WallTime fire_at = kLongAgo;
+WallTime chores_at = kLongAgo;
+WallTime prepared_for = kNever;
 int64 batch = kFirstBatch;
 int64 firing_id = 0;
 Revisit fire_revisit;
 Revisit chores_revisit;
 
-// On the steady clock.
-int64 recheck_at = 0;
-int64 prune_at = 0;
+SteadyTime recheck_at{};
+SteadyTime prune_at{};
 
 MemoryContext error_memory = nullptr;
 
@@ -53,19 +52,19 @@ void transact(Action action) {
 void tell_executors(Store& store) {
     for (auto work = store::next_owner_with_work(store, std::nullopt); work;
          work = store::next_owner_with_work(store, work->owner)) {
-        while (shared::mailbox_is_filling()) {
+        while (ipc::mailbox_is_filling()) {
             pg::sleep_on_latch(kChoresPause);
         }
-        shared::post(shared::executor_lane(MyDatabaseId, work->owner), {work->first});
+        ipc::post(ipc::executor_lane(MyDatabaseId, work->owner), {work->first});
     }
 }
 
 // Works out from the tables all that wake-ups would have told.
 void recheck() {
     recheck_at = pg::steady_now() + kLongestSleep;
-    cursor = shared::kStart;
-    fire_at = chores_at = pg::kLongAgo;
-    prune_at = 0;
+    cursor = ipc::kStart;
+    fire_at = chores_at = kLongAgo;
+    prune_at = {};
     transact(tell_executors);
     transact([](Store& store) {
         if (!store::recover_lost_attempts(store)) {
@@ -77,12 +76,12 @@ void recheck() {
 
 void do_chores() {
     transact([](Store& store) {
-        chores_at = chores_revisit.after(engine::do_chores(store, GetCurrentTimestamp()));
+        chores_at = chores_revisit.after(engine::do_chores(store, pg::now()));
     });
 }
 
 void fire() {
-    const TimestampTz now = GetCurrentTimestamp();
+    const WallTime now = pg::now();
     engine::Fired fired;
     transact([&](Store& store) {
         fired = engine::fire_due_schedules(store, now, cursor, batch, &firing_id);
@@ -105,24 +104,24 @@ void prepare() {
         for (int i = 0, count = 0; i < list_length(owners); i++) {
             const Oid owner = list_nth_oid(owners, i);
             count = i > 0 && list_nth_oid(owners, i - 1) == owner ? count + 1 : 1;
-            shared::expect_work(shared::executor_lane(MyDatabaseId, owner), count);
+            ipc::expect_work(ipc::executor_lane(MyDatabaseId, owner), count);
         }
     });
 }
 
-int64 until_preparing() {
+Duration until_preparing() {
     return prepared_for == fire_at ? kLongestSleep
-                                   : pg::time_until(pg::add(fire_at, -kHeadStart), kLongestSleep);
+                                   : pg::time_until(add(fire_at, -kHeadStart), kLongestSleep);
 }
 
 void prune() {
-    const int64 retention = pg::settings.retention_seconds * pg::kSecond;
+    const Duration retention = pg::settings.retention_seconds * 1s;
     prune_at =
         pg::steady_now() +
-        (retention < 0 ? kLongestSleep : std::clamp(retention / 2, pg::kSecond, kLongestSleep));
+        (retention < 0s ? kLongestSleep : std::clamp<Duration>(retention / 2, 1s, kLongestSleep));
     transact([](Store& store) {
         if (store::prune(store)) {
-            prune_at = 0;
+            prune_at = {};
         }
     });
 }
@@ -154,7 +153,7 @@ bool run(const char* activity, void (*part)()) {
         return true;
     }
     if (store::workers_are_held()) {
-        recheck_at = 0;
+        recheck_at = {};
         return false;
     }
     if (culprit != 0 && is_fault_of_row(error->sqlerrcode)) {
@@ -170,43 +169,43 @@ void do_what_is_due() {
     if (pg::steady_now() >= recheck_at && !run("recovering", recheck)) {
         recheck_at = pg::steady_now() + kErrorPause;
     }
-    if (chores_at <= GetCurrentTimestamp() && !run("expiring jobs", do_chores)) {
-        chores_at = GetCurrentTimestamp() + kErrorPause;
+    if (chores_at <= pg::now() && !run("expiring jobs", do_chores)) {
+        chores_at = pg::now() + kErrorPause;
     }
-    if (fire_at <= GetCurrentTimestamp() && !run("firing schedules", fire)) {
-        fire_at = GetCurrentTimestamp() + kErrorPause;
+    if (fire_at <= pg::now() && !run("firing schedules", fire)) {
+        fire_at = pg::now() + kErrorPause;
     }
-    if (until_preparing() == 0 && fire_at > GetCurrentTimestamp()) {
+    if (until_preparing() == 0s && fire_at > pg::now()) {
         run("preparing", prepare);
     }
-    if (pg::steady_now() >= prune_at && fire_at > GetCurrentTimestamp()) {
+    if (pg::steady_now() >= prune_at && fire_at > pg::now()) {
         run("pruning", prune);
     }
 }
 
 void step() {
-    const shared::News news = seat::take_news();
-    cursor = std::min(cursor, news.rewind);
-    fire_at = std::min(fire_at, news.rewind.at);
-    chores_at = std::min(chores_at, news.chores_at);
-    recheck_at = news.recheck ? 0 : recheck_at;
+    const ipc::WakeUp wake_up = own_slot::take_wake_up();
+    cursor = std::min(cursor, wake_up.rewind);
+    fire_at = std::min(fire_at, wake_up.rewind.at);
+    chores_at = std::min(chores_at, wake_up.chores_at);
+    recheck_at = wake_up.recheck ? SteadyTime{} : recheck_at;
 
     if (store::workers_are_held()) {
-        recheck_at = 0;
-        seat::publish(GetCurrentTimestamp() + store::kHeldPause);
+        recheck_at = {};
+        own_slot::publish(pg::now() + store::kHeldPause);
         rest(store::kHeldPause);
         return;
     }
-    const bool was_asked = news.recheck || news.chores_at <= GetCurrentTimestamp();
+    const bool was_asked = wake_up.recheck || wake_up.chores_at <= pg::now();
     do_what_is_due();
     if (was_asked) {
         note_activity();
         pg::sleep_on_latch(pg::time_until(fire_at, kChoresPause));
     }
-    seat::publish(prune_at == 0 ? pg::kLongAgo : std::min(fire_at, chores_at));
+    own_slot::publish(prune_at == SteadyTime{} ? kLongAgo : std::min(fire_at, chores_at));
     if (!yields()) {
-        const int64 until_upkeep = std::min(recheck_at, prune_at) - pg::steady_now();
-        rest(std::clamp<int64>(until_upkeep, 0, until_preparing()));
+        const Duration until_upkeep = std::min(recheck_at, prune_at) - pg::steady_now();
+        rest(std::clamp<Duration>(until_upkeep, 0s, until_preparing()));
     }
 }
 

@@ -1,7 +1,7 @@
 #include "worker/watchdog.h"
 
+#include "ipc/own_slot.h"
 #include "pg/clock.h"
-#include "shared/seat.h"
 
 namespace recur::worker::watchdog {
 namespace {
@@ -37,7 +37,7 @@ void on_tick() {
 
 void on_stop_request(int /*signal*/) {
     const int saved_errno = errno;
-    if (shared::seat::must_stop_job()) {
+    if (ipc::own_slot::must_stop_job()) {
         stop(Stop::cancel);
     }
     errno = saved_errno;
@@ -62,15 +62,15 @@ void register_timers() {
     tick_timer = RegisterTimeout(USER_TIMEOUT, on_tick);
 }
 
-void arm(int64 timeout) {
+void arm(Duration timeout) {
     stop_reason = 0;
     ticks_since_stop = 0;
     armed = 1;
-    const TimestampTz now = GetCurrentTimestamp();
-    enable_timeout_every(tick_timer, TimestampTzPlusMilliseconds(now, kTickMilliseconds),
+    const WallTime now = pg::now();
+    enable_timeout_every(tick_timer, pg::timestamp(now + kTickMilliseconds * 1ms),
                          kTickMilliseconds);
-    if (timeout > 0) {
-        enable_timeout_at(deadline_timer, pg::add(now, timeout));
+    if (timeout > 0s) {
+        enable_timeout_at(deadline_timer, pg::timestamp(add(now, timeout)));
     }
     on_stop_request(SIGUSR2);
 }

@@ -2,7 +2,7 @@
 // job catches that and goes on, by ending the process.
 #pragma once
 
-#include "pg/postgres.h"
+#include "pg/clock.h"
 
 namespace recur::worker::watchdog {
 
@@ -15,7 +15,7 @@ void install_signal_handlers();
 void register_timers();
 
 // Query cancels reach the process only while the watchdog is armed. 0 means no timeout.
-void arm(int64 timeout);
+void arm(Duration timeout);
 void disarm();
 
 // Why the job was stopped. It stays until the next arm().

@@ -8,10 +8,10 @@
 #include <ctime>
 
 #include "../unit/table_zone.h"
-#include "planner/catch_up.h"
-#include "planner/parse.h"
+#include "timetable/catch_up.h"
+#include "timetable/parse.h"
 
-namespace recur::planner {
+namespace recur::timetable {
 namespace {
 
 constexpr std::string_view kMixed[] = {
@@ -71,6 +71,6 @@ void run() {
 }
 
 }  // namespace
-}  // namespace recur::planner
+}  // namespace recur::timetable
 
-int main() { recur::planner::run(); }
+int main() { recur::timetable::run(); }

@@ -11,7 +11,7 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (const char* rule =
-            recur::planner::broken_invariant({reinterpret_cast<const char*>(data), size})) {
+            recur::timetable::broken_invariant({reinterpret_cast<const char*>(data), size})) {
         std::fprintf(stderr, "broken: %s\n", rule);
         std::abort();
     }

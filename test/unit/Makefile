@@ -8,14 +8,14 @@ SRC = ../../src
 OUT = build
 FUZZ_SECONDS = 600
 
-PLANNER = $(wildcard $(SRC)/planner/*.cpp)
-HEADERS = $(wildcard $(SRC)/planner/*.h *.h)
+PLANNER = $(wildcard $(SRC)/timetable/*.cpp)
+HEADERS = $(wildcard $(SRC)/timetable/*.h *.h)
 OBJECTS = $(patsubst %.cpp,$(OUT)/%.o,$(notdir $(PLANNER)) $(wildcard *.cpp))
 
 FLAGS = -std=c++17 -Wall -Wextra -Werror -I$(SRC) -I.
 SANITIZE = -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
-vpath %.cpp $(SRC)/planner
+vpath %.cpp $(SRC)/timetable
 
 check: $(OUT)/unit
 	@$<

@@ -3,13 +3,13 @@
 #include <functional>
 #include <string>
 
-#include "planner/catch_up.h"
-#include "planner/describe.h"
-#include "planner/explain.h"
-#include "planner/rewrite.h"
 #include "table_zone.h"
+#include "timetable/catch_up.h"
+#include "timetable/describe.h"
+#include "timetable/explain.h"
+#include "timetable/rewrite.h"
 
-namespace recur::planner {
+namespace recur::timetable {
 namespace {
 
 bool is_whole_sentence(const Text& text) { return !text.empty() && text.view().back() == '.'; }
@@ -86,4 +86,4 @@ const char* broken_invariant(std::string_view text) {
     return nullptr;
 }
 
-}  // namespace recur::planner
+}  // namespace recur::timetable

@@ -3,13 +3,13 @@
 
 #include <string_view>
 
-#include "planner/cron.h"
+#include "timetable/cron.h"
 
-namespace recur::planner {
+namespace recur::timetable {
 
 bool same_sets(const Cron& a, const Cron& b);
 
 // The first rule that `text` breaks, or null.
 const char* broken_invariant(std::string_view text);
 
-}  // namespace recur::planner
+}  // namespace recur::timetable

@@ -3,13 +3,13 @@
 #include <ctime>
 #include <string>
 
-#include "planner/catch_up.h"
-#include "planner/match.h"
-#include "planner/parse.h"
 #include "table_zone.h"
 #include "tap.h"
+#include "timetable/catch_up.h"
+#include "timetable/match.h"
+#include "timetable/parse.h"
 
-namespace recur::planner {
+namespace recur::timetable {
 namespace {
 
 std::tm date_of(int64_t day) {
@@ -232,4 +232,4 @@ TEST(a_period_counts_from_1970_in_any_zone) {
 }
 
 }  // namespace
-}  // namespace recur::planner
+}  // namespace recur::timetable

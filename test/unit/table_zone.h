@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "planner/occurrences.h"
+#include "timetable/occurrences.h"
 
-namespace recur::planner {
+namespace recur::timetable {
 
 constexpr int kHourSeconds = 3600;
 
@@ -53,4 +53,4 @@ private:
     std::vector<Change> changes_;
 };
 
-}  // namespace recur::planner
+}  // namespace recur::timetable

@@ -3,12 +3,12 @@
 #include <string>
 
 #include "invariants.h"
-#include "planner/describe.h"
-#include "planner/parse.h"
-#include "planner/rewrite.h"
 #include "tap.h"
+#include "timetable/describe.h"
+#include "timetable/parse.h"
+#include "timetable/rewrite.h"
 
-namespace recur::planner {
+namespace recur::timetable {
 namespace {
 
 void check_invariants(std::string_view text) {
@@ -140,4 +140,4 @@ TEST(damaged_text_keeps_the_invariants) {
 }
 
 }  // namespace
-}  // namespace recur::planner
+}  // namespace recur::timetable

@@ -1,0 +1,94 @@
+#include "hooks/locks.h"
+
+#include "table/catalog.h"
+#include "table/schema.h"
+
+namespace recur::hooks {
+namespace {
+
+bool is_locked_against_writers(Oid table) {
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, table);
+    const auto modes = {ShareUpdateExclusiveLock, ShareLock, ShareRowExclusiveLock, ExclusiveLock,
+                        AccessExclusiveLock};
+    return std::any_of(modes.begin(), modes.end(), [&](LOCKMODE mode) {
+#if PG_VERSION_NUM >= 170000
+        return LockHeldByMe(&tag, mode, false);
+#else
+        return LockHeldByMe(&tag, mode);
+#endif
+    });
+}
+
+// Takes no lock, since it runs in every session whether or not that uses the extension.
+template <typename Test>
+void refuse_any_table(Test test) {
+    for (const Oid table : store::catalog::table_oids_if_installed()) {
+        if (OidIsValid(table) && test(table)) {
+            refuse_direct_access(table);
+        }
+    }
+}
+
+// The first test is cheap, because every SELECT FOR UPDATE in the server comes through here.
+void refuse_if_ours(Oid relation) {
+    if (get_rel_namespace(relation) == get_namespace_oid("recur", true)) {
+        refuse_any_table([&](Oid table) { return table == relation; });
+    }
+}
+
+}  // namespace
+
+void refuse_direct_access(Oid table) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("permission denied for table %s", get_rel_name(table)),
+            errdetail("Only a superuser may write or lock the tables of pg_recur directly."),
+            errhint("Use the functions in schema recur."));
+}
+
+void refuse_extension_lock(Node* statement) {
+    List* names = NIL;
+    if (IsA(statement, AlterObjectDependsStmt)) {
+        names = lappend(names, castNode(AlterObjectDependsStmt, statement)->extname);
+    } else if (IsA(statement, DropStmt) &&
+               castNode(DropStmt, statement)->removeType == OBJECT_EXTENSION) {
+        names = castNode(DropStmt, statement)->objects;
+    }
+    if (names != NIL && list_member(names, makeString(pstrdup("pg_recur"))) && !superuser()) {
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for extension pg_recur"),
+                errdetail("The statement would lock the extension, and so stop its workers."),
+                errhint("Run it as a superuser."));
+    }
+}
+
+void refuse_table_locks(const LockStmt* statement) {
+    if (statement->mode <= RowExclusiveLock || superuser()) {
+        return;
+    }
+    ListCell* cell = nullptr;
+    foreach (cell, statement->relations) {
+        refuse_if_ours(RangeVarGetRelid(lfirst_node(RangeVar, cell), NoLock, true));
+    }
+}
+
+void refuse_held_table_locks() {
+    if (!superuser()) {
+        refuse_any_table(is_locked_against_writers);
+    }
+}
+
+void refuse_row_locks(const PlannedStmt* plan) {
+    if (plan->rowMarks == NIL || superuser()) {
+        return;
+    }
+    ListCell* cell = nullptr;
+    foreach (cell, plan->rowMarks) {
+        const auto* mark = lfirst_node(PlanRowMark, cell);
+        if (RowMarkRequiresRowShareLock(mark->markType)) {
+            refuse_if_ours(rt_fetch(mark->rti, plan->rtable)->relid);
+        }
+    }
+}
+
+}  // namespace recur::hooks

@@ -1,0 +1,50 @@
+#include "hooks/owned_rows.h"
+
+#include "jobs/ownership.h"
+#include "pg/role.h"
+
+namespace recur::hooks {
+namespace {
+
+template <typename Action>
+void for_each_role(List* role_specs, Action action) {
+    store::with_store_if_installed([&](store::Store& store) {
+        List* roles = roleSpecsToIds(role_specs);
+        ListCell* cell = nullptr;
+        foreach (cell, roles) {
+            action(store, lfirst_oid(cell));
+        }
+    });
+}
+
+}  // namespace
+
+void after_drop_owned(const DropOwnedStmt* statement) {
+    for_each_role(statement->roles, store::drop_owned);
+}
+
+void after_reassign_owned(const ReassignOwnedStmt* statement) {
+    const Oid heir = get_rolespec_oid(statement->newrole, false);
+    for_each_role(statement->roles, [&](store::Store& store, Oid role) {
+        const store::Reassigned moved =
+            role != heir ? store::reassign_owned(store, role, heir) : store::Reassigned{};
+        if (moved.schedules > 0 || moved.cancelled_jobs > 0 || moved.retriable_jobs > 0) {
+            // PostgreSQL has asked only for the heir's privileges, and a job gets its attributes
+            // too.
+            pg::require_may_become(heir);
+            ereport(
+                WARNING,
+                errmsg(
+                    "pg_recur paused the schedules and cancelled the one-off jobs of role \"%s\"",
+                    GetUserNameFromId(role, false)),
+                errdetail("Schedules paused: " INT64_FORMAT ". Jobs cancelled: " INT64_FORMAT
+                          ". Other jobs that can be retried: " INT64_FORMAT
+                          ". They would now run with the rights of role \"%s\".",
+                          moved.schedules, moved.cancelled_jobs, moved.retriable_jobs,
+                          GetUserNameFromId(heir, false)),
+                errhint("Review them, then call recur.resume() and recur.retry()."));
+        }
+    });
+}
+
+}  // namespace recur::hooks

@@ -1,0 +1,1 @@
+-- The tables of 0.1.0, brought to their present form.

@@ -1,0 +1,148 @@
+#include "ipc/dispatch.h"
+
+namespace recur::ipc {
+namespace {
+
+void mail(Pool& locked, const Notice& notice) {
+    Mailbox& mailbox = locked.mailbox;
+    if (mailbox.count < kMailboxSize) {
+        mailbox.notices[mailbox.count++] = notice;
+    } else if (notice.expected == 0) {
+        mailbox.overflowed = true;
+    }
+    locked.wake_launcher();
+}
+
+Slot* find_executor_with(const Pool& locked, int64 job_id) {
+    Slot* found = std::find_if(locked.begin(), locked.end(), [&](const Slot& slot) {
+        return slot.state == SlotState::busy && slot.lane.database == MyDatabaseId &&
+               (slot.running.id == job_id || slot.claimed.id == job_id);
+    });
+    return found != locked.end() ? found : nullptr;
+}
+
+template <typename Action>
+void if_preloaded(Action action) {
+    if (pool != nullptr) {
+        with_pool_locked(action);
+    }
+}
+
+}  // namespace
+
+void rouse(Pool& locked, const LaneKey& lane, WallTime due_at) {
+    if (due_at == kNever) {
+        return;
+    }
+    Slot* sleeper = nullptr;
+    Slot* member = nullptr;
+    for (Slot& slot : locked) {
+        if (!slot.serves(lane)) {
+            continue;
+        }
+        member = &slot;
+        if (slot.is_spare()) {
+            if (slot.wake_at <= due_at) {
+                return;
+            }
+            // Always the first, so that executors which are not needed time out.
+            sleeper = sleeper != nullptr ? sleeper : &slot;
+        }
+    }
+    if (sleeper != nullptr) {
+        sleeper->wake_at = kLongAgo;
+        SetLatch(sleeper->latch);
+    } else if (member != nullptr && lane.kind == Kind::executor &&
+               member->launcher_due_at > std::max(due_at, pg::now())) {
+        locked.wake_launcher();
+    }
+}
+
+void post(const LaneKey& lane, const WakeUp& wake_up) {
+    if_preloaded([&](Pool& locked) {
+        const WallTime due_at = wake_up.due_at();
+        bool has_worker = false;
+        bool is_sooner = false;
+        for (Slot& slot : locked) {
+            if (slot.serves(lane)) {
+                has_worker = true;
+                is_sooner = is_sooner || due_at < slot.due_at;
+                slot.wake_up.merge(wake_up);
+                slot.due_at = std::min(slot.due_at, due_at);
+            }
+        }
+        if (!has_worker) {
+            mail(locked, {lane, due_at, 0});
+        } else if (is_sooner) {
+            rouse(locked, lane, due_at);
+        }
+    });
+}
+
+void expect_work(const LaneKey& lane, int workers) {
+    if_preloaded([&](Pool& locked) {
+        if (std::count_if(locked.begin(), locked.end(),
+                          [&](const Slot& slot) { return slot.serves(lane); }) < workers) {
+            mail(locked, {lane, kNever, workers});
+        }
+    });
+}
+
+bool mailbox_is_filling() {
+    bool filling = false;
+    if_preloaded([&](Pool& locked) { filling = locked.mailbox.count > kMailboxSize / 2; });
+    return filling;
+}
+
+void ask_all_to_recheck(Pool& locked) {
+    for (Slot& slot : locked) {
+        if (slot.state != SlotState::free) {
+            slot.wake_up.merge(kRecheck);
+            slot.due_at = kLongAgo;
+            rouse(locked, slot.lane, slot.due_at);
+        }
+    }
+}
+
+void retire(Slot& slot) {
+    slot.retire = true;
+    if (slot.state == SlotState::idle) {
+        SetLatch(slot.latch);
+    }
+}
+
+void retire_workers(Oid database, Oid owner) {
+    if_preloaded([&](Pool& locked) {
+        for (Slot& slot : locked) {
+            if (slot.state != SlotState::free &&
+                (!OidIsValid(database) || slot.lane.database == database) &&
+                (!OidIsValid(owner) || slot.lane.owner == owner)) {
+                retire(slot);
+            }
+        }
+    });
+}
+
+void report_catalog_change() {
+    if_preloaded([](Pool& locked) {
+        locked.mailbox.catalog_changed = true;
+        locked.wake_launcher();
+    });
+}
+
+void interrupt_job(int64 job_id) {
+    if_preloaded([&](Pool& locked) {
+        if (Slot* slot = find_executor_with(locked, job_id)) {
+            (slot->running.id == job_id ? slot->running : slot->claimed).stop = true;
+            kill(slot->pid, SIGUSR2);
+        }
+    });
+}
+
+bool executor_has(int64 job_id) {
+    bool found = false;
+    if_preloaded([&](Pool& locked) { found = find_executor_with(locked, job_id) != nullptr; });
+    return found;
+}
+
+}  // namespace recur::ipc

@@ -1,0 +1,32 @@
+#include "jobs/loading.h"
+
+namespace recur::store {
+namespace {
+
+// An advisory lock outlives a failed statement, which a restore may well have. SQL can name only
+// kinds 1 and 2, so no user can take this one.
+LOCKTAG loading_lock() {
+    constexpr uint16 kKind = 0x7263;
+    LOCKTAG tag;
+    SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, 0, kKind);
+    return tag;
+}
+
+}  // namespace
+
+// Loaders do not conflict with each other, nor do workers.
+void hold_workers() {
+    const LOCKTAG tag = loading_lock();
+    LockAcquire(&tag, RowExclusiveLock, true, false);
+}
+
+bool workers_are_held() {
+    const LOCKTAG tag = loading_lock();
+    if (LockAcquire(&tag, ShareLock, true, true) == LOCKACQUIRE_NOT_AVAIL) {
+        return true;
+    }
+    LockRelease(&tag, ShareLock, true);
+    return false;
+}
+
+}  // namespace recur::store

@@ -1,0 +1,19 @@
+// What DROP OWNED and REASSIGN OWNED do to a role's rows.
+#pragma once
+
+#include "table/store.h"
+
+namespace recur::store {
+
+void drop_owned(Store& store, Oid role);
+
+struct Reassigned {
+    int64 schedules;
+    int64 cancelled_jobs;
+    int64 retriable_jobs;  // those that had already ended without success
+};
+
+// Pauses the schedules, and cancels the jobs that a pause would not hold.
+Reassigned reassign_owned(Store& store, Oid from, Oid to);
+
+}  // namespace recur::store

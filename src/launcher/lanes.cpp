@@ -1,0 +1,201 @@
+#include "launcher/lanes.h"
+
+#include "ipc/dispatch.h"
+#include "worker/process.h"
+
+namespace recur::worker::lanes {
+
+using ipc::Kind;
+using ipc::LaneKey;
+using ipc::Outcome;
+
+namespace {
+
+constexpr Duration kFirstBackOff = 50ms;
+constexpr int kMostDoublings = 7;
+
+// The back-off grows only while workers keep failing sooner than this.
+constexpr Duration kSoundAfter = 1s;
+
+HTAB* table = nullptr;
+uint64 listings = 0;
+SteadyTime list_again_at{};
+
+Lane& enter(const LaneKey& key) {
+    bool found = false;
+    auto* lane = static_cast<Lane*>(hash_search(table, &key, HASH_ENTER, &found));
+    if (!found) {
+        *lane = Lane{key};
+    }
+    return *lane;
+}
+
+template <typename Visit>
+void for_each(Visit visit) {
+    HASH_SEQ_STATUS scan;
+    hash_seq_init(&scan, table);
+    while (auto* lane = static_cast<Lane*>(hash_seq_search(&scan))) {
+        visit(*lane);
+    }
+}
+
+void forget(const Lane& lane) { hash_search(table, &lane.key, HASH_REMOVE, nullptr); }
+
+// pg_extension is not shared, so only a scheduler can tell whether a database has the extension.
+void list_databases() {
+    listings++;
+    MemoryContext caller = CurrentMemoryContext;
+    StartTransactionCommand();
+    // Sets the horizon that reading a page may prune by.
+    GetTransactionSnapshot();
+    Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
+    TableScanDesc scan = table_beginscan_catalog(catalog, 0, nullptr);
+    while (HeapTuple tuple = heap_getnext(scan, ForwardScanDirection)) {
+        auto* database = reinterpret_cast<Form_pg_database>(GETSTRUCT(tuple));
+        if (database->datallowconn && !database->datistemplate &&
+            !database_is_invalid_form(database)) {
+            enter(ipc::scheduler_lane(database->oid)).listed_in = listings;
+        }
+    }
+    table_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    CommitTransactionCommand();
+    MemoryContextSwitchTo(caller);
+
+    for_each([](const Lane& lane) {
+        const Lane* scheduler = find(ipc::scheduler_lane(lane.key.database));
+        if (scheduler == nullptr || scheduler->listed_in != listings) {
+            forget(lane);
+        }
+    });
+    list_again_at = pg::steady_now() + kLongestSleep;
+}
+
+// A database that is not listed needs no notice: its first scheduler reads everything.
+void read_notice(const ipc::Notice& notice) {
+    Lane* scheduler = find(ipc::scheduler_lane(notice.lane.database));
+    if (scheduler == nullptr) {
+        list_again_at = {};
+        return;
+    }
+    if (scheduler->verdict == Outcome::disabled) {
+        return;
+    }
+    scheduler->verdict = Outcome::finished;
+    Lane& lane = enter(notice.lane);
+    lane.due_at = std::min(lane.due_at, notice.due_at);
+    lane.expected = std::max(lane.expected, notice.expected);
+}
+
+// A lane that has a worker sends no notice, and that worker may be older than this launcher.
+void enter_staffed_lanes() {
+    ipc::with_pool_locked([](const ipc::Pool& pool) {
+        for (const ipc::Slot& slot : pool) {
+            if (slot.state != ipc::SlotState::free &&
+                find(ipc::scheduler_lane(slot.lane.database)) != nullptr) {
+                enter(slot.lane);
+            }
+        }
+    });
+}
+
+}  // namespace
+
+void create() {
+    HASHCTL options{};
+    options.keysize = sizeof(LaneKey);
+    options.entrysize = sizeof(Lane);
+    table = hash_create("pg_recur lanes", 16, &options, HASH_ELEM | HASH_BLOBS);
+}
+
+Lane* find(const LaneKey& key) {
+    return static_cast<Lane*>(hash_search(table, &key, HASH_FIND, nullptr));
+}
+
+void read_mailbox() {
+    bool catalog_changed = false;
+    bool overflowed = false;
+    ipc::with_pool_locked([&](ipc::Pool& pool) {
+        ipc::Mailbox& mailbox = pool.mailbox;
+        std::for_each_n(mailbox.notices.begin(), std::exchange(mailbox.count, 0), read_notice);
+        catalog_changed = std::exchange(mailbox.catalog_changed, false);
+        overflowed = std::exchange(mailbox.overflowed, false);
+        for (ipc::Slot& slot : pool) {
+            slot.is_stale = slot.is_stale || catalog_changed;
+        }
+        if (overflowed) {
+            ipc::ask_all_to_recheck(pool);
+        }
+    });
+    if (catalog_changed || overflowed || pg::steady_now() >= list_again_at) {
+        list_databases();
+    }
+    for_each([&](Lane& lane) {
+        if (catalog_changed) {
+            lane.not_before = {};
+            lane.refusal = {};
+        }
+        if ((catalog_changed && lane.verdict == Outcome::disabled) || overflowed) {
+            lane.verdict = Outcome::finished;
+            lane.due_at = kLongAgo;
+        }
+        const bool has_nothing = lane.workers == 0 && lane.due_at == kNever && lane.expected == 0 &&
+                                 lane.verdict != Outcome::disabled;
+        if (lane.key.kind == Kind::executor && has_nothing) {
+            forget(lane);
+        }
+    });
+    enter_staffed_lanes();
+}
+
+void reconsider_all() {
+    ipc::report_catalog_change();
+    for_each([](const Lane& lane) {
+        if (lane.key.kind == Kind::scheduler && lane.verdict == Outcome::finished) {
+            ipc::post(lane.key, ipc::kRecheck);
+        }
+    });
+}
+
+void absorb_exit(const ipc::Slot& slot) {
+    Lane* lane = find(slot.lane);
+    if (lane == nullptr) {
+        return;
+    }
+    lane->left_at = pg::steady_now();
+    const bool was_sound = lane->left_at - slot.started_at > kSoundAfter;
+    lane->failures = slot.outcome != Outcome::failed ? 0 : was_sound ? 1 : lane->failures + 1;
+    lane->due_at = kLongAgo;
+    switch (slot.outcome) {
+        case Outcome::finished:
+            lane->due_at = slot.due_at;
+            break;
+        case Outcome::failed:
+            lane->not_before =
+                pg::steady_now() +
+                (kFirstBackOff * (1 << std::min(lane->failures - 1, kMostDoublings)));
+            list_again_at = {};
+            break;
+        case Outcome::refused:
+            lane->refusal = slot.is_stale ? ipc::Refusal{} : slot.refusal;
+            break;
+        case Outcome::disabled:
+            lane->verdict = slot.is_stale ? Outcome::finished : Outcome::disabled;
+            break;
+        case Outcome::absent:
+            // The extension may have been created since the worker looked.
+            lane->due_at = slot.wake_up.due_at();
+            if (lane->due_at == kNever && slot.lane.kind == Kind::scheduler) {
+                lane->verdict = Outcome::absent;
+            }
+            break;
+    }
+}
+
+List* all() {
+    List* list = NIL;
+    for_each([&](Lane& lane) { list = lappend(list, &lane); });
+    return list;
+}
+
+}  // namespace recur::worker::lanes

@@ -1,0 +1,35 @@
+// The parts of the scheduler's step, which recur.tick() runs too. None waits for a row lock.
+#pragma once
+
+#include "jobs/claim.h"
+#include "table/store.h"
+
+namespace recur::engine {
+
+struct Fired {
+    int64 jobs = 0;
+    store::Frontier frontier;
+};
+
+// Claims due schedules from `from` on, enqueues their occurrences and advances them. It stops after
+// about `budget` schedules and jobs. `current_id` is kept up to date, to name the culprit of an
+// error.
+Fired fire_due_schedules(store::Store& store, WallTime now, ipc::Position from, int64 budget,
+                         int64* current_id);
+
+// Looks at up to `limit` of the schedules that are due at `at`, which loads their zones. Returns
+// the owner of each that will need an executor.
+List* preview(store::Store& store, WallTime at, int limit);
+
+// Takes a schedule out of the scheduler's way, with a WARNING, until retry_broken_schedules().
+void set_aside(store::Store& store, store::Row& schedule, const char* problem);
+
+void retry_broken_schedules(store::Store& store);
+
+// Requests, expiry and leases. `next_at` tells when they next need a look.
+store::Frontier do_chores(store::Store& store, WallTime now);
+
+// The whole step, by hand. Returns the number of jobs enqueued.
+int64 tick(store::Store& store, WallTime now);
+
+}  // namespace recur::engine

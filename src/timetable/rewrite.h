@@ -1,0 +1,27 @@
+// Cron text of other dialects, or damaged by pasting, turned into text that parse() takes.
+//
+//     0 9 * * MON-FRI             0 9 * * 1-5
+//     30 seconds                  */30 * * * * *
+//     0 0 L * *                   extended 0 0 L * *
+//     CRON_TZ=Asia/Tokyo @daily   0 0 * * *, in the zone Asia/Tokyo
+#pragma once
+
+#include <optional>
+
+#include "timetable/text.h"
+
+namespace recur::timetable {
+
+struct Rewrite {
+    Text cron;  // strict where that is possible
+    Text zone;  // if the text named one
+
+    // Where the input can be read in another way.
+    bool wraps = false;          // a reversed range was taken to wrap around
+    bool may_be_quartz = false;  // weekday numbers were kept, though Quartz counts differently
+};
+
+// Nothing if the intent is not plain. The result is all ASCII.
+std::optional<Rewrite> rewrite(std::string_view text);
+
+}  // namespace recur::timetable
