@@ -13,10 +13,10 @@ void mail(Pool& locked, const Notice& notice) {
     locked.wake_launcher();
 }
 
-Slot* find_executor_with(const Pool& locked, int64 job_id) {
+Slot* find_executor_with(const Pool& locked, const AttemptKey& attempt) {
     Slot* found = std::find_if(locked.begin(), locked.end(), [&](const Slot& slot) {
         return slot.state == SlotState::busy && slot.lane.database == MyDatabaseId &&
-               (slot.running.id == job_id || slot.claimed.id == job_id);
+               (slot.running.covers(attempt) || slot.claimed.covers(attempt));
     });
     return found != locked.end() ? found : nullptr;
 }
@@ -130,18 +130,18 @@ void report_catalog_change() {
     });
 }
 
-void interrupt_job(int64 job_id) {
+void interrupt_job(const AttemptKey& attempt) {
     if_preloaded([&](Pool& locked) {
-        if (Slot* slot = find_executor_with(locked, job_id)) {
-            (slot->running.id == job_id ? slot->running : slot->claimed).stop = true;
+        if (Slot* slot = find_executor_with(locked, attempt)) {
+            (slot->running.covers(attempt) ? slot->running : slot->claimed).stop = true;
             kill(slot->pid, SIGUSR2);
         }
     });
 }
 
-bool executor_has(int64 job_id) {
+bool executor_has(const AttemptKey& attempt) {
     bool found = false;
-    if_preloaded([&](Pool& locked) { found = find_executor_with(locked, job_id) != nullptr; });
+    if_preloaded([&](Pool& locked) { found = find_executor_with(locked, attempt) != nullptr; });
     return found;
 }
 

@@ -29,7 +29,7 @@ void retire_workers(Oid database, Oid owner);
 void report_catalog_change();
 
 // These concern jobs of the current database.
-void interrupt_job(int64 job_id);
-bool executor_has(int64 job_id);
+void interrupt_job(const AttemptKey& attempt);
+bool executor_has(const AttemptKey& attempt);
 
 }  // namespace recur::ipc

@@ -12,7 +12,7 @@ struct Message {
     Purpose purpose;
     LaneKey lane;
     WakeUp wake_up;
-    int64 job_id;
+    AttemptKey attempt;
     SubTransactionId sent_in;
 };
 
@@ -20,10 +20,10 @@ struct Message {
 Message* newest = nullptr;
 Message* committed = nullptr;
 
-void add(Purpose purpose, const LaneKey& lane, const WakeUp& wake_up, int64 job_id) {
+void add(Purpose purpose, const LaneKey& lane, const WakeUp& wake_up, const AttemptKey& attempt) {
     auto* message =
         static_cast<Message*>(MemoryContextAlloc(TopTransactionContext, sizeof(Message)));
-    *message = {newest, purpose, lane, wake_up, job_id, GetCurrentSubTransactionId()};
+    *message = {newest, purpose, lane, wake_up, attempt, GetCurrentSubTransactionId()};
     newest = message;
 }
 
@@ -39,7 +39,7 @@ void wake(const LaneKey& lane, const WakeUp& wake_up) {
     if (Message* message = find_wake_up(lane)) {
         message->wake_up.merge(wake_up);
     } else {
-        add(Purpose::wake, lane, wake_up, 0);
+        add(Purpose::wake, lane, wake_up, {});
     }
 }
 
@@ -49,7 +49,7 @@ void deliver(const Message& message) {
             post(message.lane, message.wake_up);
             break;
         case Purpose::interrupt:
-            ipc::interrupt_job(message.job_id);
+            ipc::interrupt_job(message.attempt);
             break;
         case Purpose::reconnect:
             retire_workers(message.lane.database, message.lane.owner);
@@ -95,9 +95,11 @@ void register_callbacks() {
 
 void wake_scheduler(const WakeUp& wake_up) { wake(scheduler_lane(MyDatabaseId), wake_up); }
 
-void wake_executor(Oid owner, Position job) { wake(executor_lane(MyDatabaseId, owner), {job}); }
+void wake_executor(Oid owner, int priority, Position job) {
+    wake(executor_lane(MyDatabaseId, owner), rewind_to(job, priority));
+}
 
-void interrupt_job(int64 job_id) { add(Purpose::interrupt, {}, {}, job_id); }
+void interrupt_job(const AttemptKey& attempt) { add(Purpose::interrupt, {}, {}, attempt); }
 
 WakeUp unsent_wake_up(const LaneKey& lane) {
     const Message* message = find_wake_up(lane);
@@ -106,14 +108,14 @@ WakeUp unsent_wake_up(const LaneKey& lane) {
 
 bool will_interrupt_job(int64 job_id) {
     const Message* message = newest;
-    while (message != nullptr && message->job_id != job_id) {
+    while (message != nullptr && message->attempt.job_id != job_id) {
         message = message->older;
     }
     return message != nullptr;
 }
 
 void reconnect_workers(Oid database, Oid owner) {
-    add(Purpose::reconnect, executor_lane(database, owner), {}, 0);
+    add(Purpose::reconnect, executor_lane(database, owner), {}, {});
 }
 
 }  // namespace recur::ipc::on_commit

@@ -9,8 +9,8 @@ void register_callbacks();
 
 // For the current database.
 void wake_scheduler(const WakeUp& wake_up);
-void wake_executor(Oid owner, Position job);
-void interrupt_job(int64 job_id);
+void wake_executor(Oid owner, int priority, Position job);
+void interrupt_job(const AttemptKey& attempt);
 
 // What this transaction is going to do.
 WakeUp unsent_wake_up(const LaneKey& lane);

@@ -111,8 +111,12 @@ void wait_for_work(Duration limit) {
     }
 }
 
-void list_claimed(int64 job_id) {
-    with_pool_locked([&](Pool& /*locked*/) { mine->claimed = ListedJob{job_id, false}; });
+void unlist_claimed() { list_claimed(0, 0, {}); }
+
+void list_claimed(int64 first_id, int64 last_id, WallTime started_at) {
+    with_pool_locked([&](Pool& /*locked*/) {
+        mine->claimed = ListedJob{first_id, last_id, started_at, false};
+    });
 }
 
 void run_claimed() {

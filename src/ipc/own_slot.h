@@ -30,7 +30,8 @@ bool agree_to_yield();
 void wait_for_work(Duration limit);
 
 // An executor lists a job from before its claim commits until after its outcome has.
-void list_claimed(int64 job_id);
+void list_claimed(int64 first_id, int64 last_id, WallTime started_at);
+void unlist_claimed();
 int64 claimed_job();
 void run_claimed();
 

@@ -22,9 +22,17 @@ struct Refusal {
     std::array<char, 256> message;
 };
 
+// One job, or the jobs of a batch: those with an id in the range that started at that time.
 struct ListedJob {
-    int64 id;            // 0 for none
+    int64 id;  // the lowest; 0 for none
+    int64 last_id;
+    WallTime started_at;
     volatile bool stop;  // read by a signal handler
+
+    [[nodiscard]] bool covers(const AttemptKey& attempt) const {
+        return attempt.job_id >= id && attempt.job_id <= last_id &&
+               attempt.started_at == started_at;
+    }
 };
 
 struct Slot {

@@ -36,7 +36,7 @@ Frontier act_on_overdue(Store& store, const Index& index, Instant deadline, std:
 
 bool is_lost(const Row& job) {
     return is(job, state::running) && !job.has(jobs::lease_expires_at) &&
-           !ipc::executor_has(job.get(jobs::id));
+           !ipc::executor_has({job.get(jobs::id), job.get(jobs::started_at)});
 }
 
 }  // namespace

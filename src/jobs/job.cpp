@@ -21,12 +21,12 @@ void announce(const Row& job) {
         if (job.has(jobs::queue)) {
             announce_queue(job.get(jobs::queue), job.get(jobs::run_at));
         } else {
-            ipc::on_commit::wake_executor(pg::role_oid(job.get(jobs::owner)),
+            ipc::on_commit::wake_executor(pg::role_oid(job.get(jobs::owner)), 3,
                                           {job.get(jobs::run_at), job.get(jobs::id)});
         }
     }
     if (const auto deadline = job.find(pending ? jobs::expires_at : jobs::lease_expires_at)) {
-        ipc::on_commit::wake_scheduler({ipc::kEnd, *deadline});
+        ipc::on_commit::wake_scheduler(ipc::chores_at(*deadline));
     }
 }
 

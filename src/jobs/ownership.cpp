@@ -60,7 +60,7 @@ void change_all_owned(Store& store, Oid role, OnSchedule on_schedule, OnJob on_j
 // The attempt cannot commit any more, because its mark will find no running job.
 void interrupt_if_running(const Row& job) {
     if (is(job, state::running)) {
-        ipc::on_commit::interrupt_job(job.get(jobs::id));
+        ipc::on_commit::interrupt_job({job.get(jobs::id), job.get(jobs::started_at)});
     }
 }
 

@@ -12,7 +12,7 @@ void notify(std::string_view queue) { Async_Notify("recur", pg::c_string(queue))
 }  // namespace
 
 void announce_queue(std::string_view queue, WallTime run_at) {
-    ipc::on_commit::wake_scheduler({ipc::kEnd, run_at});
+    ipc::on_commit::wake_scheduler(ipc::chores_at(run_at));
     const bool has_scheduler = ipc::pool != nullptr && pg::settings.enabled;
     if (!has_scheduler && run_at <= pg::now()) {
         notify(queue);

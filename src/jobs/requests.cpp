@@ -12,7 +12,7 @@ constexpr std::string_view kCancel = "cancel";
 constexpr std::string_view kSettle = "settle";
 constexpr std::string_view kSettleAll = "settle_all";
 
-void wake_scheduler() { ipc::on_commit::wake_scheduler({ipc::kEnd, kLongAgo}); }
+void wake_scheduler() { ipc::on_commit::wake_scheduler(ipc::chores_at(kLongAgo)); }
 
 void add_request(Store& store, std::string_view action, std::optional<int64> job_id,
                  std::optional<int64> schedule_id) {
@@ -34,7 +34,7 @@ Progress carry_out_cancel(Store& store, int64 job_id) {
     }
     if (is(*job, state::running)) {
         // The executor may have claimed it just before the request became visible.
-        ipc::interrupt_job(job_id);
+        ipc::interrupt_job({job_id, job->get(jobs::started_at)});
         return Progress::standing;
     }
     if (store.lock(*job, Wait::no) != Lock::taken || !is(*job, state::pending)) {
@@ -78,7 +78,7 @@ Progress carry_out(Store& store, const Row& request) {
 
 void request_cancel(Store& store, int64 job_id) {
     add_request(store, kCancel, job_id, std::nullopt);
-    ipc::on_commit::interrupt_job(job_id);
+    ipc::on_commit::interrupt_job({job_id, find_job(store, job_id)->get(jobs::started_at)});
 }
 
 bool cancel_is_requested(Store& store, int64 job_id) {

@@ -11,7 +11,7 @@ namespace {
 void announce(const Row& schedule) {
     if (is_armed(schedule)) {
         ipc::on_commit::wake_scheduler(
-            {{schedule.get(schedules::next_fire_at), schedule.get(schedules::id)}});
+            ipc::rewind_to({schedule.get(schedules::next_fire_at), schedule.get(schedules::id)}));
     }
 }
 

@@ -5,8 +5,9 @@
 namespace recur::pg {
 namespace {
 
-constexpr Settings kDefaults{true, 4, 30 * SECS_PER_DAY};
+constexpr Settings kDefaults{true, 4, 30 * SECS_PER_DAY, 0, 1000, false};
 constexpr int kMostExecutors = 1024;
+constexpr int kLargestBatch = 100000;
 
 }  // namespace
 
@@ -24,6 +25,18 @@ void define_settings() {
         "recur.retention", "Sets how long finished jobs, their errors and skips are kept.",
         "-1 keeps them all.", &settings.retention_seconds, kDefaults.retention_seconds, -1, INT_MAX,
         PGC_SUSET, GUC_UNIT_S, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "recur.max_role_executors", "Sets the most executors that one role gets.",
+        "0 sets no cap. Set it for one role with ALTER ROLE.", &settings.max_role_executors,
+        kDefaults.max_role_executors, 0, kMostExecutors, PGC_SUSET, 0, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable("recur.max_batch",
+                            "Sets the most jobs that one call of a batch handler gets.", nullptr,
+                            &settings.max_batch, kDefaults.max_batch, 1, kLargestBatch, PGC_SUSET,
+                            0, nullptr, nullptr, nullptr);
+    DefineCustomBoolVariable("recur.allow_nologin", "Lets a role without LOGIN own jobs.",
+                             "Set it with ALTER ROLE. It needs PostgreSQL 17 or later.",
+                             &settings.allow_nologin, kDefaults.allow_nologin, PGC_SUSET, 0,
+                             nullptr, nullptr, nullptr);
     MarkGUCPrefixReserved("recur");
 }
 

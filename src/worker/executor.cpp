@@ -61,12 +61,12 @@ void remember(Attempt& attempt, const Row& job) {
 
 void claim(Store& store) {
     const ipc::LaneKey lane = own_slot::lane();
-    cursor = std::min(
-        {cursor, own_slot::take_wake_up().rewind, ipc::on_commit::unsent_wake_up(lane).rewind});
+    cursor = std::min({cursor, own_slot::take_wake_up().rewind[2],
+                       ipc::on_commit::unsent_wake_up(lane).rewind[2]});
     const store::Frontier frontier =
         store::offer_ready_jobs(store, lane.owner, cursor, [&](Row& job) {
-            own_slot::list_claimed(job.get(jobs::id));
             store::start_attempt(store, job, std::nullopt);
+            own_slot::list_claimed(job.get(jobs::id), job.get(jobs::id), job.get(jobs::started_at));
             remember(claimed, job);
             return store::Next::stop;
         });
@@ -164,7 +164,7 @@ void advance() {
 void look_again_at(WallTime at) {
     cursor = ipc::kStart;
     claimed.job_id = 0;
-    own_slot::list_claimed(0);
+    own_slot::unlist_claimed();
     own_slot::publish(at);
 }
 

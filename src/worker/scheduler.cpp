@@ -55,7 +55,7 @@ void tell_executors(Store& store) {
         while (ipc::mailbox_is_filling()) {
             pg::sleep_on_latch(kChoresPause);
         }
-        ipc::post(ipc::executor_lane(MyDatabaseId, work->owner), {work->first});
+        ipc::post(ipc::executor_lane(MyDatabaseId, work->owner), ipc::rewind_to(work->first, 3));
     }
 }
 
@@ -185,8 +185,8 @@ void do_what_is_due() {
 
 void step() {
     const ipc::WakeUp wake_up = own_slot::take_wake_up();
-    cursor = std::min(cursor, wake_up.rewind);
-    fire_at = std::min(fire_at, wake_up.rewind.at);
+    cursor = std::min(cursor, wake_up.rewind[0]);
+    fire_at = std::min(fire_at, wake_up.rewind[0].at);
     chores_at = std::min(chores_at, wake_up.chores_at);
     recheck_at = wake_up.recheck ? SteadyTime{} : recheck_at;
 
