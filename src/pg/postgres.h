@@ -63,6 +63,7 @@ extern "C" {
 #include <funcapi.h>
 #include <jit/jit.h>
 #include <lib/stringinfo.h>
+#include <libpq/auth.h>
 #include <libpq/libpq-be.h>
 #include <libpq/pqformat.h>
 #include <libpq/pqsignal.h>
@@ -76,6 +77,7 @@ extern "C" {
 #include <parser/parsetree.h>
 #include <pgstat.h>
 #include <pgtime.h>
+#include <port/atomics.h>
 #include <portability/instr_time.h>
 #include <postmaster/bgworker.h>
 #include <postmaster/interrupt.h>
@@ -90,6 +92,7 @@ extern "C" {
 #include <storage/procarray.h>
 #include <storage/shmem.h>
 #include <storage/sinval.h>
+#include <storage/spin.h>
 #include <tcop/pquery.h>
 #include <tcop/tcopprot.h>
 #include <tcop/utility.h>
