@@ -30,6 +30,10 @@ EXTRA_CLEAN = $(OBJS:.o=.d)
 # PGXS would compile bitcode without the flags above.
 override with_llvm = no
 
+# The second extension, pg_recur_cron. Its rules must not become the default goal.
+.DEFAULT_GOAL := all
+-include $(SOURCE)/src/pg_cron/pg_cron.mk
+
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)

@@ -10,7 +10,7 @@ mirror_sources() {
     [[ $files != "$(cat "$dir/.files" 2>/dev/null)" || ! $dir/.checkout -ef $checkout ]] || return 0
 
     # make does not notice a prerequisite that has gone.
-    find "$dir" \( -type l -o -name '*.so' -o -name 'pg_recur--*.sql' \) -delete
+    find "$dir" \( -type l -o -name '*.so' -o -path "$dir/*--*.sql" \) -delete
     local file
     while IFS= read -r file; do
         [[ -d $dir/${file%/*} || $file != */* ]] || mkdir -p "$dir/${file%/*}"

@@ -1,4 +1,6 @@
 # The server's clock is stepped forward and back with libfaketime. No occurrence is lost or doubled.
+#
+# Packages: faketime
 use strict;
 use warnings FATAL => 'all';
 

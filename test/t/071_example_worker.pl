@@ -1,4 +1,6 @@
 # The example worker listens, extends its lease, reports failures, reconnects and stops cleanly.
+#
+# Packages: python3-psycopg
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,5 +1,7 @@
 # Eight example workers drain 20,000 jobs, directly and then through PgBouncer. Mid-job, some are
 # killed and one is frozen until others have done its job. Each job takes effect once.
+#
+# Packages: pgbouncer python3-psycopg
 use strict;
 use warnings FATAL => 'all';
 

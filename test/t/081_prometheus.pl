@@ -1,4 +1,6 @@
 # docs/examples/prometheus.yaml, served by the real exporter to a monitoring role.
+#
+# Packages: prometheus-postgres-exporter
 use strict;
 use warnings FATAL => 'all';
 

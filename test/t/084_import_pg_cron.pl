@@ -1,4 +1,6 @@
 # recur.import_pg_cron() against the real pg_cron: owners, names, places and second runs.
+#
+# Packages: postgresql-PGVERSION-cron
 use strict;
 use warnings FATAL => 'all';
 

@@ -5,6 +5,8 @@
 #     <!-- needs pg_cron -->     runs it with pg_cron, where that is installed
 #     <!-- fails -->             its last statement must raise an error
 # A one-line <!-- setup: SQL --> anywhere runs SQL that the reader need not see.
+#
+# Packages: postgresql-PGVERSION-cron
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,4 @@
-# The planner's tests. They need no server.
+# The tests of the pure code. They need no server.
 #
 #     make check     the unit tests, under ASan and UBSan; prints TAP
 #     make bench     prints name<TAB>nanoseconds
@@ -9,13 +9,12 @@ OUT = build
 FUZZ_SECONDS = 600
 
 PLANNER = $(wildcard $(SRC)/timetable/*.cpp)
-HEADERS = $(wildcard $(SRC)/timetable/*.h *.h)
-OBJECTS = $(patsubst %.cpp,$(OUT)/%.o,$(notdir $(PLANNER)) $(wildcard *.cpp))
+PURE = $(PLANNER) $(wildcard $(addprefix $(SRC)/,base/*.cpp launcher/policy*.cpp jobs/transition.cpp jobs/step_rules.cpp))
+HEADERS = $(wildcard $(SRC)/base/*.h $(SRC)/timetable/*.h *.h)
+OBJECTS = $(PURE:$(SRC)/%.cpp=$(OUT)/src/%.o) $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
 
 FLAGS = -std=c++17 -Wall -Wextra -Werror -I$(SRC) -I.
 SANITIZE = -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
-
-vpath %.cpp $(SRC)/timetable
 
 check: $(OUT)/unit
 	@$<
@@ -31,8 +30,12 @@ fuzz: $(OUT)/fuzz
 $(OUT)/unit: $(OBJECTS)
 	$(CXX) $(SANITIZE) $^ -o $@
 
-$(OUT)/%.o: %.cpp $(HEADERS) | $(OUT)
-	$(CXX) $(FLAGS) $(SANITIZE) -c $< -o $@
+$(OUT)/src/%.o: $(SRC)/%.cpp
+	@mkdir -p $(@D)
+	$(CXX) $(FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
+
+$(OUT)/%.o: %.cpp | $(OUT)
+	$(CXX) $(FLAGS) $(SANITIZE) -MMD -MP -c $< -o $@
 
 $(OUT)/bench: ../bench/planner_bench.cpp $(PLANNER) $(HEADERS) | $(OUT)
 	@$(CXX) $(FLAGS) -O2 -fPIC $(filter %.cpp,$^) -o $@
@@ -47,3 +50,5 @@ clean:
 	rm -rf $(OUT)
 
 .PHONY: check bench fuzz clean
+
+-include $(OBJECTS:.o=.d)
