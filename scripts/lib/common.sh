@@ -71,6 +71,7 @@ project_files() (
 )
 
 . "$checkout/scripts/lib/packages.sh"
+. "$checkout/scripts/lib/assertions.sh"
 . "$checkout/scripts/lib/build.sh"
 . "$checkout/scripts/lib/scratch.sh"
 . "$checkout/scripts/lib/server.sh"
