@@ -1,20 +1,20 @@
 #include "ipc/own_slot.h"
 
 #include "ipc/dispatch.h"
+#include "ipc/permits.h"
 
 namespace recur::ipc::own_slot {
 namespace {
 
-Slot* mine = nullptr;
-
 void hand_back(int /*code*/, Datum /*unused*/) {
     with_pool_locked([](Pool& locked) {
-        mine->state = SlotState::exited;
+        my_slot->state = SlotState::exited;
         // This worker may have been the one that was woken for the lane's next job.
-        rouse(locked, mine->lane, mine->due_at);
+        rouse(locked, my_slot->lane, my_slot->due_at);
+        permits::wake_next_in_line(locked);
         locked.wake_launcher();
     });
-    mine = nullptr;
+    my_slot = nullptr;
 }
 
 }  // namespace
@@ -25,70 +25,72 @@ bool take(int slot, uint64 generation) {
         if (offered.state == SlotState::starting && offered.generation == generation) {
             offered.pid = MyProcPid;
             offered.latch = MyLatch;
-            mine = &offered;
+            my_slot = &offered;
         }
     });
-    if (mine != nullptr) {
+    if (my_slot != nullptr) {
         on_shmem_exit(hand_back, 0);
     }
-    return mine != nullptr;
+    return my_slot != nullptr;
 }
 
 // The launcher writes these two only before the worker starts.
-LaneKey lane() { return mine->lane; }
-Refusal refusal() { return mine->refusal; }
+LaneKey lane() { return my_slot->lane; }
+Refusal refusal() { return my_slot->refusal; }
 
 void set_outcome(Outcome outcome, const Refusal& refusal) {
     with_pool_locked([&](Pool& /*locked*/) {
-        mine->outcome = outcome;
-        mine->refusal = refusal;
-        mine->retire = true;
+        my_slot->outcome = outcome;
+        my_slot->refusal = refusal;
+        my_slot->retire = true;
     });
 }
 
 WakeUp take_wake_up() {
     WakeUp wake_up;
     with_pool_locked([&](Pool& /*locked*/) {
-        mine->state = SlotState::busy;
-        std::swap(wake_up, mine->wake_up);
+        my_slot->state = SlotState::busy;
+        my_slot->permit_is_ready = false;
+        std::swap(wake_up, my_slot->wake_up);
     });
     return wake_up;
 }
 
 void publish(WallTime due_at) {
+    permits::end_claim_pass();
     with_pool_locked([&](Pool& locked) {
-        due_at = std::min(due_at, mine->wake_up.due_at());
+        due_at = std::min(due_at, my_slot->wake_up.due_at());
         for (Slot& slot : locked) {
-            if (slot.serves(mine->lane)) {
+            if (slot.serves(my_slot->lane)) {
                 slot.due_at = due_at;
             }
         }
         // With no job in hand, this worker will see to it itself.
-        if (mine->claimed.id != 0) {
-            rouse(locked, mine->lane, due_at);
+        if (my_slot->claimed.id != 0) {
+            rouse(locked, my_slot->lane, due_at);
         }
     });
 }
 
 WallTime due_at() {
     WallTime at = kNever;
-    with_pool_locked([&](Pool& /*locked*/) { at = mine->due_at; });
+    with_pool_locked([&](Pool& /*locked*/) { at = my_slot->due_at; });
     return at;
 }
 
 bool is_retired() {
     bool retired = false;
-    with_pool_locked([&](Pool& /*locked*/) { retired = mine->retire; });
+    with_pool_locked([&](Pool& /*locked*/) { retired = my_slot->retire; });
     return retired;
 }
 
 bool agree_to_yield() {
     bool yields = false;
     with_pool_locked([&](Pool& locked) {
-        yields = mine->may_yield && locked.yields_wanted > 0;
+        yields = my_slot->may_yield && locked.yields_wanted > 0;
         if (yields) {
             locked.yields_wanted--;
-            mine->retire = true;
+            my_slot->retire = true;
         }
     });
     return yields;
@@ -97,10 +99,12 @@ bool agree_to_yield() {
 void wait_for_work(Duration limit) {
     Duration duration = 0s;
     with_pool_locked([&](Pool& locked) {
-        duration = mine->retire ? 0s : pg::time_until(mine->due_at, limit);
+        duration = my_slot->retire || my_slot->permit_is_ready
+                       ? 0s
+                       : pg::time_until(my_slot->due_at, limit);
         if (duration > 0s) {
-            mine->state = SlotState::idle;
-            mine->wake_at = mine->due_at;
+            my_slot->state = SlotState::idle;
+            my_slot->wake_at = my_slot->due_at;
             if (locked.lanes_waiting) {
                 locked.wake_launcher();
             }
@@ -114,22 +118,28 @@ void wait_for_work(Duration limit) {
 void unlist_claimed() { list_claimed(0, 0, {}); }
 
 void list_claimed(int64 first_id, int64 last_id, WallTime started_at) {
+    // A batch is listed again as it grows, and keeps its permits.
+    const ListedJob& before = my_slot->claimed;
+    if (first_id == 0 || (before.id != 0 && (first_id > before.last_id || last_id < before.id))) {
+        permits::drop_claimed();
+    }
     with_pool_locked([&](Pool& /*locked*/) {
-        mine->claimed = ListedJob{first_id, last_id, started_at, false};
+        my_slot->claimed = ListedJob{first_id, last_id, started_at, false};
     });
 }
 
 void run_claimed() {
     with_pool_locked([](Pool& /*locked*/) {
-        mine->running = mine->claimed;
-        mine->claimed = ListedJob{};
+        my_slot->running = my_slot->claimed;
+        my_slot->claimed = ListedJob{};
     });
+    permits::move_to_running();
 }
 
-int64 running_job() { return mine != nullptr ? mine->running.id : 0; }
+int64 running_job() { return my_slot != nullptr ? my_slot->running.id : 0; }
 
-int64 claimed_job() { return mine->claimed.id; }
+int64 claimed_job() { return my_slot->claimed.id; }
 
-bool must_stop_job() { return mine != nullptr && mine->running.stop; }
+bool must_stop_job() { return my_slot != nullptr && my_slot->running.stop; }
 
 }  // namespace recur::ipc::own_slot

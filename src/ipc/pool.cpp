@@ -41,6 +41,7 @@ void attach_memory() {
 }  // namespace
 
 Pool* pool = nullptr;
+Slot* my_slot = nullptr;
 
 void Pool::wake_launcher() const {
     if (launcher != nullptr) {

@@ -10,11 +10,12 @@ enum class SlotState : uint8 { free, starting, busy, idle, exited };
 
 // Why a worker left.
 enum class Outcome : uint8 {
-    failed,    // an error, or it never started
-    finished,  // nothing is wrong, and `due_at` tells when the lane next has work
-    disabled,  // recur.enabled is off
-    absent,    // the database does not have the extension
-    refused,   // it could not connect as the owner; see `refusal`
+    failed,       // an error, or it never started
+    finished,     // nothing is wrong, and `due_at` tells when the lane next has work
+    disabled,     // recur.enabled is off
+    absent,       // the database does not have the extension
+    refused,      // it could not connect as the owner; see `refusal`
+    unsupported,  // the database has a newer version of the extension than this library
 };
 
 struct Refusal {
@@ -32,6 +33,24 @@ struct ListedJob {
     [[nodiscard]] bool covers(const AttemptKey& attempt) const {
         return attempt.job_id >= id && attempt.job_id <= last_id &&
                attempt.started_at == started_at;
+    }
+};
+
+// See permits.h.
+enum class Permit : uint8 {
+    low_priority,  // priorities 4 and 5 leave one executor for the others, unless there is only one
+    crash_suspect,  // the jobs that a crash lost run one at a time
+};
+constexpr int kPermitKinds = 2;
+
+struct PermitUse {
+    bool for_claimed;
+    bool for_running;
+    uint64 ticket;  // its place in line; 0 if it does not wait
+
+    bool operator==(const PermitUse& other) const {
+        return for_claimed == other.for_claimed && for_running == other.for_running &&
+               ticket == other.ticket;
     }
 };
 
@@ -53,6 +72,8 @@ struct Slot {
 
     ListedJob running;
     ListedJob claimed;  // to run next
+    std::array<PermitUse, kPermitKinds> permits;
+    bool permit_is_ready;  // one that it waits for has come free since its claim pass began
 
     Outcome outcome;
     bool is_stale;    // roles or settings have changed since it started, and so may its outcome
@@ -60,6 +81,9 @@ struct Slot {
 
     [[nodiscard]] bool serves(const LaneKey& key) const {
         return state != SlotState::free && lane == key;
+    }
+    [[nodiscard]] bool is_alive() const {
+        return state != SlotState::free && state != SlotState::exited;
     }
     [[nodiscard]] bool has_jobs() const { return running.id != 0 || claimed.id != 0; }
     [[nodiscard]] bool is_spare() const { return state == SlotState::idle && !retire; }
@@ -86,8 +110,10 @@ struct Pool {
     Latch* launcher;
     Mailbox mailbox;
     uint64 generations;
-    bool lanes_waiting;     // some due lane found no room
-    int yields_wanted;      // how many busy workers should make room
+    uint64 tickets;
+    int usable_executors;  // how many can run at once, given the settings and the free worker slots
+    bool lanes_waiting;    // some due lane found no room
+    int yields_wanted;     // how many busy workers should make room
     WallTime ran_short_at;  // when max_worker_processes last ran out, or kLongAgo
     int slot_count;
     Slot* slots;
@@ -99,6 +125,9 @@ struct Pool {
 
 // Null unless the library was preloaded.
 extern Pool* pool;
+
+// Null unless this process is a scheduler or an executor.
+extern Slot* my_slot;
 
 void request_pool();
 

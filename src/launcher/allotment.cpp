@@ -57,6 +57,7 @@ public:
     explicit Round(Pool& pool) : pool_(pool), lanes_(lanes::all()) {}
 
     Allotted run() {
+        pool_.usable_executors = limit_for(Kind::executor);
         count_workers();
         List* due = NIL;
         for_each(lanes_, [&](Lane& lane) {

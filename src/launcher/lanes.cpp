@@ -180,6 +180,7 @@ void absorb_exit(const ipc::Slot& slot) {
             lane->refusal = slot.is_stale ? ipc::Refusal{} : slot.refusal;
             break;
         case Outcome::disabled:
+        case Outcome::unsupported:
             lane->verdict = slot.is_stale ? Outcome::finished : Outcome::disabled;
             break;
         case Outcome::absent:
