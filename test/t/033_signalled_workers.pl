@@ -29,7 +29,7 @@ sub start_job
 sub open_gate { return $gate->query_safe('SELECT pg_advisory_unlock(1)') }
 
 # State, attempts, the SQLSTATE of each error, and how often the work is stored.
-sub outcome
+sub fate
 {
 	my ($id) = @_;
 	wait_until($node, "SELECT finished_at IS NOT NULL FROM recur.jobs WHERE id = $id");
@@ -56,11 +56,11 @@ for my $function (sort keys %sqlstate_of)
 	$node->safe_psql('postgres', "SELECT $function($pid)");
 	wait_until($node, "SELECT attempt = 2 FROM recur.jobs WHERE id = $id");
 	open_gate();
-	is(outcome($id), "succeeded|2|{$sqlstate_of{$function}}|1", "$function of an executor costs one attempt");
+	is(fate($id), "succeeded|2|{$sqlstate_of{$function}}|1", "$function of an executor costs one attempt");
 
 	($id, $pid) = start_job(1);
 	$node->safe_psql('postgres', "SELECT $function($pid)");
-	is(outcome($id), "failed|1|{$sqlstate_of{$function}}|0", "$function on the last attempt fails the job");
+	is(fate($id), "failed|1|{$sqlstate_of{$function}}|0", "$function on the last attempt fails the job");
 	open_gate();
 
 	for my $kind (qw(launcher scheduler))
@@ -70,7 +70,7 @@ for my $function (sort keys %sqlstate_of)
 		wait_for_worker($node, $kind);
 		check_that_schedule_fires("schedules fire after $function of the $kind");
 		open_gate();
-		is(outcome($id), 'succeeded|1|{}|1', "a running job does not notice $function of the $kind");
+		is(fate($id), 'succeeded|1|{}|1', "a running job does not notice $function of the $kind");
 	}
 }
 
@@ -86,7 +86,7 @@ $node->safe_psql(
 check_that_schedule_fires('a new launcher adds an executor beside a busy one that it did not start');
 $node->safe_psql('postgres', "SELECT pg_terminate_backend($pid, 60000)");
 open_gate();
-is(outcome($id), 'succeeded|2|{57P01}|1', 'a job is retried when its executor ends under a new launcher');
+is(fate($id), 'succeeded|2|{57P01}|1', 'a job is retried when its executor ends under a new launcher');
 
 $node->safe_psql('postgres',
 	q{SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE backend_type LIKE 'pg_recur %'});
