@@ -59,6 +59,9 @@ INSERT INTO brought VALUES
     ('"0 9 * * *"', '0 9 * * *'),
     ('''0 9 * * *''', '0 9 * * *'),
     ('\*/5 \* \* \* \*', '*/5 * * * *'),
+    ('0 9 * * 1 # weekly', '0 9 * * 1'),
+    ('0 9 * * MON#2 #board, "A"', 'extended 0 9 * * 1#2'),
+    ('@daily -- clean up', '0 0 * * *'),
     ('0 9, 17 * * *', '0 9,17 * * *'),
     ('0 9,,17, * * *', '0 9,17 * * *'),
     (U&'\201C0 9 * * 1\20135\201D', '0 9 * * 1-5'),
@@ -84,4 +87,13 @@ FROM brought,
 -- Where the intent is not plain, nothing is guessed.
 SELECT cron || '  =>  ' || pg_temp.hint(cron) FROM unnest(ARRAY[
     '@reboot', '@fortnightly', '0 0 12 * * ? 2030', 'H * * * *', '0 9 * * L', '0 24 * * *', '60 * * * *', '0 25 * * *',
-    '500 ms', '1 month', '0 2 * * * /usr/bin/backup']) AS cron;
+    '500 ms', '1 month', '0 2 * * * /usr/bin/backup', '0 2 * * * VACUUM orders']) AS cron;
+
+-- Quartz's weekday numbers are accepted, and mean other days. Names and 0 leave no doubt.
+BEGIN;
+SELECT count(recur.schedule(cron, cron, 'SELECT 1')) FROM unnest(ARRAY[
+    'extended 0 15 10 ? * 2-6', 'extended 0 15 10 ? * 6#3', 'extended 0 15 10 ? * 6L']) AS cron;
+SELECT count(recur.schedule(cron, cron, 'SELECT 1')) FROM unnest(ARRAY[
+    'extended 0 15 10 ? * MON-FRI', 'extended 0 15 10 * * 2-6', 'extended 0 15 10 ? * 0-4',
+    'extended 0 15 10 ? * *', 'extended 0 15 10 ? * 1-7', 'extended 0 15 10 1 * ?']) AS cron;
+ROLLBACK;

@@ -43,6 +43,18 @@ SELECT count(*) > 300, array_agg(name) FILTER (WHERE
            recur.cron_next('0 12 1 7 *', '2025-01-01Z', name) <> ('2025-07-01 12:00 ' || name)::timestamptz)
 FROM pg_timezone_names WHERE name LIKE '%/%' AND name !~ '^(posix|right)/|\d';
 
+-- AT TIME ZONE reads some ids as abbreviations. What a schedule stores must agree with its runs.
+BEGIN;
+SELECT count(recur.schedule(zone, '0 0 1 * *', 'SELECT 1', time_zone => zone))
+FROM unnest(ARRAY['CET', 'eet', 'MET', 'WET', 'EST', 'MST', 'HST', 'GMT', 'UCT', 'Zulu']) AS zone;
+SELECT name, recur.cron_next(cron, '2027-06-15', time_zone) AT TIME ZONE time_zone
+FROM recur.schedules ORDER BY id;
+ROLLBACK;
+
+-- Older releases of ICU map these to cities that have left the zone: they are +06 and -07.
+SELECT zone, recur.cron_next('0 9 1 7 *', '2027-01-01', zone)
+FROM unnest(ARRAY['Central Asia Standard Time', 'mountain standard time (mexico)']) AS zone;
+
 -- Refusals.
 SELECT recur.cron_next('* * * * *', now(), 'America/New_Yrok');
 \echo :LAST_ERROR_SQLSTATE
@@ -61,3 +73,10 @@ SELECT zone, pg_temp.hint(zone) FROM unnest(ARRAY[
     'localtime', 'posixrules', 'Factory', 'right/UTC', 'posix/Europe/Paris', 'Etc/GMT+13',
     'CET-1CEST', 'Europe', 'Mars/Olympus_Mons', '']) AS zone;
 SELECT recur.cron_next('* * * * *', now(), repeat('Europe/', 1000));
+
+-- Another place with a similar name is not suggested.
+SELECT zone, substring(pg_temp.hint(zone) FROM '^(?:Perhaps|That).*') FROM unnest(ARRAY[
+    'Asia/Mumbai', 'Asia/Delhi', 'America/San Francisco', 'Asia/Bali', 'Asia/Iraq', 'Asia/Oman',
+    'America/San_Diego', 'America/San_Jose', 'America/Austin', 'Europe/Central', 'Europe/Bern',
+    'Western Standard Time', 'Iraq Standard Time', 'Amercia/Los_Angles', 'America/NewYork',
+    'Asia/Kolkatta', 'Tokio', 'Indian Standard Time']) AS zone;

@@ -4,6 +4,7 @@
 #include "pg/text.h"
 #include "timetable/describe.h"
 #include "timetable/explain.h"
+#include "timetable/rewrite.h"
 
 namespace recur::pg {
 
@@ -26,6 +27,13 @@ const char* canonical_cron(std::string_view cron) {
 void warn_about_wide_steps(std::string_view cron) {
     timetable::WideSteps steps = {};
     const timetable::Parsed parsed = timetable::parse(cron, &steps);
+    if (const auto quartz = parsed.ok() ? timetable::quartz_reading(cron) : std::nullopt) {
+        ereport(WARNING, errmsg("weekday 1 is Monday here, but Sunday in Quartz"),
+                errdetail("The expression means \"%s\".", timetable::describe(parsed.cron).c_str()),
+                errhint("For what Quartz means by it, write \"%s\". If the days are right, write "
+                        "* in place of ?.",
+                        quartz->cron.c_str()));
+    }
     for (int field = 0; parsed.ok() && field < timetable::kFieldCount; field++) {
         const timetable::WideStep& wide = steps[field];
         if (wide.part.empty()) {

@@ -38,6 +38,30 @@ constexpr std::array<std::pair<std::string_view, const char*>, 18> kAbbreviation
     {"Z", "UTC"},
 }};
 
+// Large cities that people look for, and that have no id of their own.
+constexpr std::array<std::pair<std::string_view, const char*>, 20> kCities = {{
+    {"mumbai", "Asia/Kolkata"},
+    {"delhi", "Asia/Kolkata"},
+    {"new_delhi", "Asia/Kolkata"},
+    {"bangalore", "Asia/Kolkata"},
+    {"bengaluru", "Asia/Kolkata"},
+    {"chennai", "Asia/Kolkata"},
+    {"beijing", "Asia/Shanghai"},
+    {"shenzhen", "Asia/Shanghai"},
+    {"osaka", "Asia/Tokyo"},
+    {"abu_dhabi", "Asia/Dubai"},
+    {"munich", "Europe/Berlin"},
+    {"frankfurt", "Europe/Berlin"},
+    {"milan", "Europe/Rome"},
+    {"boston", "America/New_York"},
+    {"miami", "America/New_York"},
+    {"atlanta", "America/New_York"},
+    {"dallas", "America/Chicago"},
+    {"houston", "America/Chicago"},
+    {"seattle", "America/Los_Angeles"},
+    {"san_francisco", "America/Los_Angeles"},
+}};
+
 // For "UTC+3", "GMT-5" and "+03:00", read as ISO 8601 does: plus is east. Null for other text.
 const char* offset_hint(std::string_view name) {
     if (starts_with(name, "UTC") || starts_with(name, "GMT")) {
@@ -80,6 +104,69 @@ int distance(std::string_view a, std::string_view b) {
                               static_cast<int>(b.size()), 1, 1, 1, true);
 }
 
+constexpr std::string_view kSeparators = "/_-.";
+
+// Whether they differ only in separators. A "?" stands for any one character.
+bool same_letters(std::string_view typed, std::string_view id) {
+    while (true) {
+        typed = tail(typed, typed.find_first_not_of(kSeparators));
+        if (!starts_with(typed, "?")) {
+            id = tail(id, id.find_first_not_of(kSeparators));
+        }
+        if (typed.empty() || id.empty() || (typed[0] != id[0] && typed[0] != '?')) {
+            return typed.empty() && id.empty();
+        }
+        typed.remove_prefix(1);
+        id.remove_prefix(1);
+    }
+}
+
+bool has_two_letters_swapped(std::string_view typed, std::string_view word) {
+    const size_t at =
+        std::mismatch(typed.begin(), typed.end(), word.begin(), word.end()).first - typed.begin();
+    return typed.size() == word.size() && at + 1 < word.size() && typed[at] == word[at + 1] &&
+           typed[at + 1] == word[at] && tail(typed, at + 2) == tail(word, at + 2);
+}
+
+// Names of different places are often close: Mumbai and Dubai, Iraq and Iran. So a short word gets
+// no wrong letter, only a long one gets two, and the first letter must be right.
+bool is_typo_of_word(std::string_view typed, std::string_view word) {
+    const int allowed = word.size() >= 10 ? 2 : word.size() >= 5 ? 1 : 0;
+    return has_two_letters_swapped(typed, word) ||
+           (timetable::head(typed, 1) == timetable::head(word, 1) &&
+            distance(typed, word) <= allowed);
+}
+
+std::string_view take_component(std::string_view& name) {
+    const std::string_view word = timetable::head(name, name.find_first_of(kSeparators));
+    name = tail(name, name.find_first_not_of(kSeparators, word.size()));
+    return word;
+}
+
+bool is_typo_of(std::string_view typed, std::string_view id) {
+    if (same_letters(typed, id)) {
+        return true;
+    }
+    while (!typed.empty() && !id.empty()) {
+        if (!is_typo_of_word(take_component(typed), take_component(id))) {
+            return false;
+        }
+    }
+    return typed.empty() && id.empty();
+}
+
+// "US/Central" says nothing about "Europe/Central".
+bool names_one_place(std::string_view last) {
+    for (const std::string_view word :
+         {"central", "eastern", "mountain", "pacific", "atlantic", "north", "south", "east", "west",
+          "general", "continental", "victoria"}) {
+        if (last == word) {
+            return false;
+        }
+    }
+    return true;
+}
+
 // Keeps the id that is nearest to a misspelt name.
 class NearMatch {
 public:
@@ -91,15 +178,13 @@ public:
             return;
         }
         const ZoneName candidate = folded(id);
-        const std::string_view whole = wanted_.data();
-        const std::string_view city = last_component(whole);
-        // The right city under no region, or the wrong one, is as good as one slip.
-        const int slips = std::min(slips_between(whole, candidate.data()),
-                                   slips_between(city, last_component(candidate.data())) + 1);
+        if (!resembles(candidate.data())) {
+            return;
+        }
         // Ties must not depend on the order of the list.
-        const std::tuple rank(slips, distance(whole, candidate.data()), id);
-        if (slips < kTooFar && rank < std::tuple(slips_, distance_, best()) && load_zone(id)) {
-            std::tie(slips_, distance_, std::ignore) = rank;
+        const int slips = distance(wanted_.data(), candidate.data());
+        if (std::tuple(slips, id) < std::tuple(slips_, best()) && load_zone(id)) {
+            slips_ = slips;
             best_ = {};
             std::copy_n(id.begin(), std::min(id.size(), kLongestZoneName), best_.begin());
         }
@@ -108,17 +193,18 @@ public:
     std::string_view best() const { return best_.data(); }
 
 private:
-    static constexpr int kTooFar = 100;
-
-    static int slips_between(std::string_view typed, std::string_view id) {
-        const int slips = distance(typed, id);
-        return slips <= std::min(3, static_cast<int>(typed.size()) / 3) ? slips : kTooFar;
+    // A city may be misspelt or under the wrong region, but not both.
+    bool resembles(std::string_view id) const {
+        const std::string_view whole = wanted_.data();
+        const std::string_view city = last_component(id);
+        return is_typo_of(whole, id) ||
+               (names_one_place(city) &&
+                (is_typo_of(whole, city) || same_letters(last_component(whole), city)));
     }
 
     ZoneName wanted_;
     ZoneName best_ = {};
-    int slips_ = kTooFar;
-    int distance_ = 0;
+    int slips_ = INT_MAX;
 };
 
 // ICU's list of names takes a millisecond to read. PostgreSQL's takes a hundred or more.
@@ -131,7 +217,7 @@ void consider_iana_ids(NearMatch& match) {
     uenum_close(ids);
 }
 
-// Accents and pasted no-break spaces each count as one slip.
+// An accent or a pasted no-break space becomes one "?".
 ZoneName ascii_only(std::string_view name) {
     ZoneName result = {};
     for (size_t length = 0; !name.empty() && length < kLongestZoneName; length++) {
@@ -153,6 +239,12 @@ const char* zone_hint(std::string_view name) {
     for (const auto& [abbreviation, place] : kAbbreviations) {
         if (same_word(name, abbreviation)) {
             return psprintf("An abbreviation is not a zone. Perhaps you meant \"%s\".", place);
+        }
+    }
+    const ZoneName lower_case = folded(name);
+    for (const auto& [city, zone] : kCities) {
+        if (last_component(lower_case.data()) == city) {
+            return psprintf("That city keeps the time of \"%s\".", zone);
         }
     }
     NearMatch match(ascii_only(name).data());

@@ -24,6 +24,21 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kRenamed 
     {"Europe/Kiev", "Europe/Kyiv"},
 }};
 
+// AT TIME ZONE reads these ids as abbreviations, with no summer time. IANA links each to a city.
+constexpr std::array<std::pair<std::string_view, const char*>, 4> kAlsoAbbreviations = {{
+    {"CET", "Europe/Brussels"},
+    {"EET", "Europe/Athens"},
+    {"MET", "Europe/Brussels"},
+    {"WET", "Europe/Lisbon"},
+}};
+
+// ICU 72 maps these Windows ids to cities that have since changed their clocks. This is what ICU 78
+// says, and it agrees with 72 on all the others.
+constexpr std::array<std::pair<std::string_view, const char*>, 2> kRemapped = {{
+    {"Central Asia Standard Time", "Asia/Bishkek"},
+    {"Mountain Standard Time (Mexico)", "America/Mazatlan"},
+}};
+
 ZoneName terminated(std::string_view name) {
     ZoneName result = {};
     std::copy_n(name.begin(), std::min(name.size(), kLongestZoneName), result.begin());
@@ -88,6 +103,11 @@ pg_tz* load_under_current_name(std::string_view name) {
 }
 
 pg_tz* load_windows_zone(std::string_view name) {
+    for (const auto& [id, city] : kRemapped) {
+        if (same_word(name, id)) {
+            return pg_tzset(city);
+        }
+    }
     ZoneName iana = iana_id_of(name);
     if (iana[0] == '\0') {
         iana = iana_id_of(respelled_windows_id(name));
@@ -123,6 +143,11 @@ pg_tz* load_zone(std::string_view name) {
     // No Windows id but "UTC" has this form.
     if (!has_iana_form(name)) {
         return load_windows_zone(name);
+    }
+    for (const auto& [id, city] : kAlsoAbbreviations) {
+        if (same_word(name, id)) {
+            return pg_tzset(city);
+        }
     }
     pg_tz* zone = pg_tzset(terminated(name).data());
     return zone ? zone : load_under_current_name(name);

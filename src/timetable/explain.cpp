@@ -48,6 +48,9 @@ void say_rewrite(Text& out, std::string_view text, const Rewrite& rewritten) {
         out << " and pass time_zone => '" << rewritten.zone.view() << '\'';
     }
     out << '.';
+    if (rewritten.had_comment) {
+        out << " Cron text cannot hold a comment.";
+    }
     if (rewritten.may_be_quartz) {
         out << " Here weekday 1 is Monday; in Quartz it is Sunday.";
     }
@@ -57,8 +60,27 @@ void say_rewrite(Text& out, std::string_view text, const Rewrite& rewritten) {
     }
 }
 
-std::string_view general_advice(const Parsed& parsed) {
+// Whether five good fields are followed by a word that is no field, as in a line of a crontab.
+bool has_trailing_words(std::string_view text, const Parsed& parsed) {
+    std::string_view rest = text;
+    for (int i = 0; i < kFieldCount - 1 + parsed.extended; i++) {
+        take_word(rest);
+    }
+    const std::string_view fields = head(text, text.size() - rest.size());
+    for (auto word = take_word(rest); !word.empty(); word = take_word(rest)) {
+        const bool is_name = leading_name(kDayOfWeek, word).value || same_word(word, "L");
+        if (contains("/.~", word[0]) || (is_letter(word[0]) && !is_name)) {
+            return parse(fields).ok();
+        }
+    }
+    return false;
+}
+
+std::string_view general_advice(std::string_view text, const Parsed& parsed) {
     const Refusal& refusal = parsed.refusal;
+    if (has_trailing_words(text, parsed)) {
+        return "Leave out what follows the fields. The command is an argument of its own.";
+    }
     if (refusal.problem == Problem::out_of_range && refusal.field <= kHour &&
         refusal.part == (refusal.field == kHour ? "24" : "60")) {
         return refusal.field == kHour ? "Midnight is hour 0, of the day that it begins."
@@ -130,7 +152,7 @@ Text advise(std::string_view text, const Parsed& parsed) {
     if (const auto rewritten = rewrite(text)) {
         say_rewrite(out, text, *rewritten);
     } else {
-        out << general_advice(parsed);
+        out << general_advice(text, parsed);
     }
     return out;
 }

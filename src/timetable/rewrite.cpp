@@ -287,15 +287,30 @@ Text without_paste_marks(std::string_view text) {
     return out;
 }
 
+// A comment starts with a word of its own, which the "#" of "1#2" is not.
+std::string_view without_comment(std::string_view text) {
+    std::string_view rest = text;
+    for (auto word = take_word(rest); !word.empty(); word = take_word(rest)) {
+        if (starts_with(word, "#") || starts_with(word, "--") || starts_with(word, "//")) {
+            // In "1 #2" the space may be the slip.
+            const bool week_number = word.size() == 2 && is_digit(word[1]);
+            return week_number ? text : head(text, word.data() - text.data());
+        }
+    }
+    return text;
+}
+
 }  // namespace
 
 std::optional<Rewrite> rewrite(std::string_view text) {
     if (text.size() > kMaxCronBytes) {
         return std::nullopt;
     }
-    const Text tidy = with_tidy_commas(without_paste_marks(text).view());
+    const std::string_view uncommented = without_comment(text);
+    const Text tidy = with_tidy_commas(without_paste_marks(uncommented).view());
     Words words(without_wrapper(trim(tidy.view())));
     Rewrite result;
+    result.had_comment = uncommented.size() < text.size();
     words.take(kExtended);
     take_zone(words, result.zone);
     words.take(kExtended);
@@ -315,6 +330,24 @@ std::optional<Rewrite> rewrite(std::string_view text) {
         result.cron = Text() << kExtended << ' ' << result.cron.view();
     }
     return parse(result.cron.view()).ok() ? std::optional(result) : std::nullopt;
+}
+
+std::optional<Rewrite> quartz_reading(std::string_view text) {
+    const Words words(text);
+    if (words[words.size() - 3] != "?") {
+        return std::nullopt;
+    }
+    // A year field makes rewrite() count the weekdays as Quartz does.
+    const auto quartz = rewrite((Text() << canonical(text).view() << " *").view());
+    if (!quartz) {
+        return std::nullopt;
+    }
+    const Cron ours = parse(text).cron;
+    const Cron theirs = parse(quartz->cron.view()).cron;
+    const bool agree = ours.weekdays == theirs.weekdays &&
+                       ours.last_weekdays == theirs.last_weekdays &&
+                       ours.nth_weekdays == theirs.nth_weekdays;
+    return agree ? std::nullopt : quartz;
 }
 
 }  // namespace recur::timetable

@@ -16,6 +16,8 @@ struct Rewrite {
     Text cron;  // strict where that is possible
     Text zone;  // if the text named one
 
+    bool had_comment = false;
+
     // Where the input can be read in another way.
     bool wraps = false;          // a reversed range was taken to wrap around
     bool may_be_quartz = false;  // weekday numbers were kept, though Quartz counts differently
@@ -23,5 +25,9 @@ struct Rewrite {
 
 // Nothing if the intent is not plain. The result is all ASCII.
 std::optional<Rewrite> rewrite(std::string_view text);
+
+// For accepted text with Quartz's "?" in the day of the month: what Quartz, where Sunday is 1,
+// would mean by it. Nothing if that is the same, or if Quartz would refuse it.
+std::optional<Rewrite> quartz_reading(std::string_view text);
 
 }  // namespace recur::timetable

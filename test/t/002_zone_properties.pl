@@ -12,11 +12,11 @@ srand $seed;
 note "seed $seed";
 
 my $node = start_node('zones', preload => 0, conf => 'jit = off');
-sub sql { return $node->safe_psql('postgres', $_[0]) }
+sub query { return $node->safe_psql('postgres', $_[0]) }
 sub pick { return $_[ rand @_ ] }
 
 # A span is three days around a change: for each zone a gap, a repeat, and its largest jump.
-sql(qq{
+query(qq{
 	CREATE TABLE zone AS SELECT unnest(ARRAY['Australia/Lord_Howe', 'America/Santiago',
 		'America/Havana', 'America/Nuuk', 'Europe/Dublin', 'Pacific/Apia']) AS zone;
 	CREATE TABLE change AS
@@ -44,7 +44,7 @@ sql(qq{
 	CREATE TABLE cron (cron text);
 	CREATE TABLE firing (cron text, span bigint, t timestamptz);
 });
-is( sql(q{SELECT count(DISTINCT zone) FILTER (WHERE NOT is_shown), count(DISTINCT zone) FILTER (WHERE NOT is_new)
+is( query(q{SELECT count(DISTINCT zone) FILTER (WHERE NOT is_shown), count(DISTINCT zone) FILTER (WHERE NOT is_new)
 	FROM reading JOIN span USING (span)}),
 	'6|6', 'each zone has skipped and repeated times');
 
@@ -84,24 +84,24 @@ while (keys %conditions < 100)
 	  "$minute_matches AND $hour_matches AND ($day_matches) AND " . ($all_hours ? 'is_shown' : 'is_new');
 }
 $conditions{'extended every 90 minutes'} = 'extract(epoch FROM t) % 5400 = 0';
-sql(join '',
+query(join '',
 	map { qq{
 		INSERT INTO cron VALUES ('$_');
 		INSERT INTO firing SELECT DISTINCT '$_', span, t FROM reading WHERE $conditions{$_};} }
 	  sort keys %conditions);
-sql(q{
+query(q{
 	CREATE TABLE expected AS
 	SELECT cron, zone, first, last, coalesce(times, '{}') AS times
 	FROM cron CROSS JOIN span
 	LEFT JOIN (SELECT cron, span, array_agg(t ORDER BY t) AS times FROM firing GROUP BY 1, 2) f USING (cron, span)});
-cmp_ok(sql('SELECT count(*) FROM firing'), '>', 10_000, 'the reference fires');
+cmp_ok(query('SELECT count(*) FROM firing'), '>', 10_000, 'the reference fires');
 
 # Each query lists the cases that break a property.
 sub holds
 {
 	my ($property, $query) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
-	return is(sql("$query LIMIT 5"), '', $property);
+	return is(query("$query LIMIT 5"), '', $property);
 }
 
 holds(
