@@ -29,6 +29,7 @@ extern "C" {
 #include <access/relscan.h>
 #include <access/table.h>
 #include <access/tableam.h>
+#include <access/transam.h>
 #include <access/xact.h>
 #include <access/xlog.h>
 #include <access/xlogrecovery.h>
@@ -46,6 +47,7 @@ extern "C" {
 #include <catalog/pg_extension.h>
 #include <catalog/pg_index.h>
 #include <catalog/pg_language.h>
+#include <catalog/pg_operator.h>
 #include <catalog/pg_proc.h>
 #include <catalog/pg_trigger.h>
 #include <catalog/pg_type.h>
@@ -76,8 +78,10 @@ extern "C" {
 #include <nodes/makefuncs.h>
 #include <nodes/nodeFuncs.h>
 #include <nodes/params.h>
+#include <nodes/value.h>
 #include <optimizer/optimizer.h>
 #include <parser/analyze.h>
+#include <parser/parse_relation.h>
 #include <parser/parser.h>
 #include <parser/parsetree.h>
 #include <pgstat.h>
@@ -111,6 +115,7 @@ extern "C" {
 #include <utils/datetime.h>
 #include <utils/datum.h>
 #include <utils/fmgroids.h>
+#include <utils/fmgrprotos.h>
 #include <utils/guc.h>
 #include <utils/guc_tables.h>
 #include <utils/hsearch.h>
