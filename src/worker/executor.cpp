@@ -7,6 +7,7 @@
 #include "jobs/job.h"
 #include "jobs/requests.h"
 #include "pg/handler.h"
+#include "worker/job_log.h"
 #include "worker/process.h"
 #include "worker/session.h"
 #include "worker/watchdog.h"
@@ -91,6 +92,7 @@ void mark_succeeded(Store& store, const char* result) {
                  !ipc::on_commit::will_interrupt_job(running.job_id))) {
         ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("job was cancelled"));
     }
+    job_log::save(store);
     store::succeed(store, *job, result);
 }
 
@@ -118,7 +120,7 @@ void run_and_mark() {
     }
     store::with_store([&](Store& store) {
         mark_succeeded(store, result);
-        if (may_take_more() && !yields()) {
+        if (may_take_more() && !session::is_spent() && !yields()) {
             claim(store);
         }
     });
@@ -144,6 +146,7 @@ Failure with_stop_reason(Failure failure) {
 
 void charge(Store& store, const Failure& failure, Wait wait) {
     if (auto job = lock_attempt(store, running, wait)) {
+        job_log::save(store);
         store::fail_attempt(store, *job, with_stop_reason(failure));
     }
 }
@@ -185,6 +188,8 @@ void record_failure() {
 }
 
 void run_job() {
+    session::leave_if_spent();
+    session::begin_job({running.job_id, running.number, nullptr});
     job_error = catch_error(MessageContext, run_and_mark);
     watchdog::disarm();
     if (job_error == nullptr) {
@@ -199,18 +204,13 @@ void run_job() {
         advance();
         yields();
     }
+    session::end_job();
     MemoryContextReset(MessageContext);
     note_activity();
     pgstat_report_stat(false);
 }
 
-// Without this the scheduler would find the jobs lost, but could not tell why.
-void close_attempts_at_exit(int /*code*/, Datum /*unused*/) {
-    watchdog::disarm();
-    if (running.job_id == 0 && claimed.job_id == 0) {
-        return;
-    }
-    AbortOutOfAnyTransaction();
+void close_attempts() {
     in_own_transaction_if_installed(Flush::now, [](Store& store) {
         refund(store, claimed);
         if (!running.has_begun ||
@@ -222,6 +222,16 @@ void close_attempts_at_exit(int /*code*/, Datum /*unused*/) {
             charge(store, {ERRCODE_ADMIN_SHUTDOWN, "the job's executor was terminated"}, Wait::no);
         }
     });
+}
+
+// Without this the scheduler would find the jobs lost, but could not tell why.
+void close_attempts_at_exit(int /*code*/, Datum /*unused*/) {
+    watchdog::disarm();
+    if (running.job_id == 0 && claimed.job_id == 0) {
+        return;
+    }
+    AbortOutOfAnyTransaction();
+    watchdog::run_at_exit(close_attempts);
 }
 
 }  // namespace
@@ -245,6 +255,7 @@ extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
         attempt->memory =
             AllocSetContextCreate(TopMemoryContext, "pg_recur job", ALLOCSET_DEFAULT_SIZES);
     }
+    session::open();
     before_shmem_exit(close_attempts_at_exit, 0);
     if (own_slot::due_at() > pg::now()) {
         in_own_transaction_unless_blocked([](Store& store) { store.warm_up(); });
@@ -252,6 +263,7 @@ extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
 
     for (;;) {
         leave_if_unwanted();
+        session::leave_if_spent();
         if (!in_own_transaction_unless_blocked(claim)) {
             look_again_at(pg::now() + kBlockedPause);
         }
@@ -259,6 +271,7 @@ extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
         while (running.job_id != 0) {
             run_job();
         }
+        session::leave_if_spent();
         rest(kLongestSleep);
     }
 }

@@ -1,7 +1,13 @@
 #include "worker/session.h"
 
 #include "pg/command.h"
+#include "pg/error_callback.h"
+#include "pg/excerpt.h"
+#include "worker/job_log.h"
+#include "worker/leftovers.h"
+#include "worker/login.h"
 #include "worker/process.h"
+#include "worker/statement_log.h"
 #include "worker/watchdog.h"
 
 namespace recur::worker::session {
@@ -9,9 +15,13 @@ namespace {
 
 using pg::StatementKind;
 
-ParamListInfo payload_parameter(Datum payload) {
+Job current{};
+
+ParamListInfo payload_parameter(Datum payload, Oid type) {
+    MemoryContext caller = MemoryContextSwitchTo(MessageContext);
     ParamListInfo parameters = makeParamList(1);
-    parameters->params[0] = {payload, false, PARAM_FLAG_CONST, JSONBOID};
+    parameters->params[0] = {payload, false, PARAM_FLAG_CONST, type};
+    MemoryContextSwitchTo(caller);
     return parameters;
 }
 
@@ -20,7 +30,7 @@ List* plan(RawStmt* statement, const char* sql, ParamListInfo parameters) {
     if (needs_snapshot) {
         PushActiveSnapshot(GetTransactionSnapshot());
     }
-    const Oid payload_type = JSONBOID;
+    const Oid payload_type = parameters != nullptr ? parameters->params[0].ptype : InvalidOid;
     List* queries = pg_analyze_and_rewrite_fixedparams(statement, sql, &payload_type,
                                                        parameters != nullptr ? 1 : 0, nullptr);
     List* plans = pg_plan_queries(queries, sql, CURSOR_OPT_PARALLEL_OK, parameters);
@@ -60,8 +70,15 @@ QueryCompletion execute(RawStmt* statement, const char* sql, ParamListInfo param
     return completion;
 }
 
+void end_transaction() {
+    if (IsTransactionBlock()) {
+        EndTransactionBlock(false);
+    }
+    commit_transaction();
+}
+
 void start_anew() {
-    commit();
+    end_transaction();
     begin_transaction();
 }
 
@@ -121,7 +138,71 @@ const char* command_tag(const QueryCompletion& completion) {
                                         tag == CMDTAG_INSERT ? "0 " : "", completion.nprocessed));
 }
 
+// For the context of errors and log lines.
+struct Place {
+    const char* sql;
+    List* statements;
+    int position;  // in `statements`; -1 outside them
+};
+
+std::string_view text_of(const RawStmt* statement, const char* sql) {
+    const char* start = sql + statement->stmt_location;
+    std::string_view text(start, statement->stmt_len > 0 ? statement->stmt_len : strlen(start));
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    return text;
+}
+
+void describe_place(void* argument) {
+    const Place& place = *static_cast<Place*>(argument);
+    if (place.position >= 0 && list_length(place.statements) > 1) {
+        errcontext("statement %d of %d: %s", place.position + 1, list_length(place.statements),
+                   pg::excerpt(text_of(list_nth_node(RawStmt, place.statements, place.position),
+                                       place.sql)));
+    }
+    if (current.step != nullptr) {
+        errcontext("step \"%s\", pg_recur job " INT64_FORMAT, current.step, current.id);
+    }
+}
+
+QueryCompletion run_command(Place& place, ParamListInfo parameters) {
+    MemoryContext caller = MemoryContextSwitchTo(MessageContext);
+    place.statements = pg::parse_command(place.sql);
+    MemoryContextSwitchTo(caller);
+    const statement_log::Entry entry =
+        statement_log::before(place.sql, place.statements, parameters);
+
+    QueryCompletion completion{};
+    const int count = list_length(place.statements);
+    for (place.position = 0; place.position < count; place.position++) {
+        watchdog::raise_if_stopped();
+        completion = run_statement(list_nth_node(RawStmt, place.statements, place.position),
+                                   place.position == count - 1, place.sql, parameters);
+    }
+    place.position = -1;
+    // Deferred triggers are the job's code too. Under a savepoint only the commit may fire them.
+    if (!IsSubTransaction()) {
+        AfterTriggerFireDeferred();
+    }
+    statement_log::after(entry);
+    return completion;
+}
+
 }  // namespace
+
+void open() { login::complete(); }
+
+void begin_job(const Job& job) {
+    current = job;
+    leftovers::note_job_start();
+    login::name_after_job(job.id);
+    job_log::start(job.id, job.attempt);
+}
+
+void end_job() {
+    job_log::stop();
+    login::name_after_job(0);
+    current = {};
+}
 
 void begin_transaction() {
     SetCurrentStatementStartTimestamp();
@@ -129,55 +210,34 @@ void begin_transaction() {
     StartTransactionCommand();
 }
 
-const char* run(const char* sql, std::optional<Datum> payload) {
+const char* run(const char* sql, std::optional<Datum> payload, Oid payload_type) {
     debug_query_string = sql;
     pgstat_report_activity(STATE_RUNNING, sql);
-    MemoryContext caller = MemoryContextSwitchTo(MessageContext);
-    List* statements = pg::parse_command(sql);
-    ParamListInfo parameters = payload ? payload_parameter(*payload) : nullptr;
-    MemoryContextSwitchTo(caller);
-
-    QueryCompletion completion{};
-    ListCell* cell = nullptr;
-    foreach (cell, statements) {
-        watchdog::raise_if_stopped();
-        completion = run_statement(lfirst_node(RawStmt, cell), lnext(statements, cell) == nullptr,
-                                   sql, parameters);
-    }
-    // Deferred triggers are the job's code too. Under a savepoint only the commit may fire them.
-    if (!IsSubTransaction()) {
-        AfterTriggerFireDeferred();
-    }
-    watchdog::raise_if_stopped();
+    ParamListInfo parameters = payload ? payload_parameter(*payload, payload_type) : nullptr;
+    Place place{sql, NIL, -1};
+    const QueryCompletion completion = pg::with_error_callback(
+        describe_place, &place, [&] { return run_command(place, parameters); });
+    watchdog::pause();
     debug_query_string = nullptr;
     return command_tag(completion);
 }
 
 void commit() {
-    if (IsTransactionBlock()) {
-        EndTransactionBlock(false);
-    }
-    commit_transaction();
+    watchdog::resume();
+    end_transaction();
 }
 
 void reset() {
-    begin_own_transaction(Flush::later);
-    PortalHashTableDeleteAll();
-    SetPGVariable("session_authorization", NIL, false);
-    SetPGVariable("role", NIL, false);
-    ResetAllOptions();
-    DropAllPreparedStatements();
-    LockReleaseAll(USER_LOCKMETHOD, true);
-    PushActiveSnapshot(GetTransactionSnapshot());
-    ResetTempTableNamespace();
-    PopActiveSnapshot();
-    ResetSequenceCaches();
-    commit_transaction();
-#if PG_VERSION_NUM >= 170000
-    ReplicationSlotCleanup(false);
-#else
-    ReplicationSlotCleanup();
-#endif
+    job_log::stop();
+    leftovers::clean_up();
+}
+
+bool is_spent() { return leftovers::spent() || login::is_outdated(); }
+
+void leave_if_spent() {
+    if (is_spent()) {
+        leave(ipc::Outcome::finished);
+    }
 }
 
 }  // namespace recur::worker::session

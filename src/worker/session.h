@@ -1,19 +1,45 @@
 // Running a job's SQL in this process as a client's would be, and cleaning up after it.
+//
+//     open()                                      once, after connecting
+//     begin_job()                                 for each job, or batch
+//         begin_transaction(), run(), commit()    the job is marked between the last two
+//         reset()                                 also after an error, which is recorded next
+//     end_job()
 #pragma once
 
 #include "pg/postgres.h"
 
 namespace recur::worker::session {
 
+// Leaves the process if the owner's login would fail.
+void open();
+
+struct Job {
+    int64 id;  // of a batch, its first job's
+    int32 attempt;
+    const char* step;  // null unless it is a step's job; must last until end_job()
+};
+
+// Call these outside a transaction.
+void begin_job(const Job& job);
+void end_job();
+
 void begin_transaction();
 
 // Starts in a transaction that has done nothing yet, and ends in the job's last one, with all of
-// the job's code run and only the commit left. Returns the command tag, in MessageContext.
-const char* run(const char* sql, std::optional<Datum> payload);
+// the job's code run and only the commit left. From then until commit(), the job's time limits
+// stand still. `payload` is $1. Returns the command tag, in MessageContext.
+const char* run(const char* sql, std::optional<Datum> payload, Oid payload_type = JSONBOID);
 
 void commit();
 
-// As DISCARD ALL, but keeps cached plans. Call it outside a transaction.
+// Makes the session as good as new, unless it is spent. Call it outside a transaction.
 void reset();
+
+// Whether the next job needs a new process. Ask after run(), before claiming that job.
+bool is_spent();
+
+// Code that runs at commit can still spend the session, so call this before every job.
+void leave_if_spent();
 
 }  // namespace recur::worker::session

@@ -15,12 +15,28 @@ volatile sig_atomic_t stop_reason = 0;
 volatile sig_atomic_t ticks_since_stop = 0;
 TimeoutId deadline_timer;
 TimeoutId tick_timer;
+TimeoutId exit_timer;
+
+volatile sig_atomic_t committing = 0;
+
+// What pause() has taken away: the time left on each timer that ran, and a level of settings.
+std::optional<Duration> job_time_left;
+#if PG_VERSION_NUM >= 170000
+std::optional<Duration> transaction_time_left;
+#endif
+int settings_level = 0;
+
+// To the whole process group, as statement_timeout does, for the sake of COPY PROGRAM.
+void interrupt() {
+    if (committing == 0) {
+        kill(-MyProcPid, ticks_since_stop >= kTicksOfGrace ? SIGTERM : SIGINT);
+    }
+}
 
 void stop(Stop why) {
     if (armed != 0 && stop_reason == 0) {
         stop_reason = static_cast<sig_atomic_t>(why);
-        // To the whole process group, as statement_timeout does, for the sake of COPY PROGRAM.
-        kill(-MyProcPid, SIGINT);
+        interrupt();
     }
 }
 
@@ -30,7 +46,7 @@ void on_tick() {
     if (armed != 0 && stop_reason != 0) {
         ticks_since_stop = ticks_since_stop + 1;
         if (ticks_since_stop >= kTicksOfGrace) {
-            kill(-MyProcPid, SIGTERM);
+            interrupt();
         }
     }
 }
@@ -50,6 +66,41 @@ void on_query_cancel(int signal) {
     }
 }
 
+// The pre-commit event comes after deferred triggers have fired and cursors have been saved.
+void at_transaction_event(XactEvent event, void* /*unused*/) {
+    if (event == XACT_EVENT_PRE_COMMIT && armed != 0) {
+        committing = 1;
+        CHECK_FOR_INTERRUPTS();
+    } else if (committing != 0 && (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT)) {
+        committing = 0;
+        if (stop_reason != 0) {
+            interrupt();
+        }
+    }
+}
+
+// die() does nothing in a process that is exiting.
+void on_exit_tick() {
+    if (MyProc != nullptr && MyProc->waitLock != nullptr) {
+        ProcDiePending = 1;
+        InterruptPending = 1;
+    }
+}
+
+std::optional<Duration> take_time_left(TimeoutId timer) {
+    if (!get_timeout_active(timer)) {
+        return std::nullopt;
+    }
+    disable_timeout(timer, true);
+    return pg::wall_time(get_timeout_finish_time(timer)) - pg::now();
+}
+
+void give_back(TimeoutId timer, std::optional<Duration> time_left) {
+    if (time_left) {
+        enable_timeout_at(timer, pg::timestamp(add(pg::now(), *time_left)));
+    }
+}
+
 }  // namespace
 
 void install_signal_handlers() {
@@ -60,6 +111,8 @@ void install_signal_handlers() {
 void register_timers() {
     deadline_timer = RegisterTimeout(USER_TIMEOUT, on_deadline);
     tick_timer = RegisterTimeout(USER_TIMEOUT, on_tick);
+    exit_timer = RegisterTimeout(USER_TIMEOUT, on_exit_tick);
+    RegisterXactCallback(at_transaction_event, nullptr);
 }
 
 void arm(Duration timeout) {
@@ -79,6 +132,42 @@ void disarm() {
     armed = 0;
     disable_all_timeouts(false);
     QueryCancelPending = 0;
+}
+
+void pause() {
+    job_time_left = take_time_left(deadline_timer);
+#if PG_VERSION_NUM >= 170000
+    transaction_time_left = take_time_left(TRANSACTION_TIMEOUT);
+#endif
+    raise_if_stopped();
+    settings_level = 0;
+    if (LockTimeout > 0) {
+        settings_level = NewGUCNestLevel();
+        set_config_option("lock_timeout", "0", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+                          false);
+    }
+}
+
+void resume() {
+    if (settings_level != 0) {
+        AtEOXact_GUC(true, settings_level);
+    }
+#if PG_VERSION_NUM >= 170000
+    give_back(TRANSACTION_TIMEOUT, transaction_time_left);
+#endif
+    give_back(deadline_timer, job_time_left);
+}
+
+// A FATAL error during exit starts the exit again, without the callbacks that have been called.
+void run_at_exit(void (*action)()) {
+    Assert(proc_exit_inprogress);
+    enable_timeout_every(exit_timer, pg::timestamp(pg::now() + kTickMilliseconds * 1ms),
+                         kTickMilliseconds);
+    const uint32 holds = InterruptHoldoffCount;
+    InterruptHoldoffCount = 0;
+    action();
+    InterruptHoldoffCount = holds;
+    disable_timeout(exit_timer, false);
 }
 
 Stop reason() { return static_cast<Stop>(stop_reason); }

@@ -1,0 +1,16 @@
+// The notices and warnings of the running attempt, for recur.job_log.
+#pragma once
+
+#include "table/store.h"
+
+namespace recur::worker::job_log {
+
+// Between these two, what PostgreSQL would send to a client is kept.
+void start(int64 job_id, int32 attempt);
+void stop();
+
+// Writes what has been kept. Call it in the transaction that records the attempt's outcome, and
+// again in the next one if that is rolled back.
+void save(store::Store& store);
+
+}  // namespace recur::worker::job_log

@@ -1,0 +1,117 @@
+#include "worker/leftovers.h"
+
+#include "worker/custom_settings.h"
+#include "worker/libraries.h"
+#include "worker/process.h"
+
+namespace recur::worker::leftovers {
+namespace {
+
+ProcessUtility_hook_type next_utility_hook = nullptr;
+object_access_hook_type next_object_access_hook = nullptr;
+fmgr_hook_type next_fmgr_hook = nullptr;
+
+bool needs_full_reset = false;
+bool may_have_custom_settings = false;
+bool serves_one_job = false;
+bool has_run_a_job = false;
+Oid initial_user = InvalidOid;
+Oid initial_session_user = InvalidOid;
+
+// Whatever these run in turn comes past the hooks by itself.
+bool leaves_nothing(const Node* statement) {
+    return IsA(statement, CallStmt) || IsA(statement, DoStmt) || IsA(statement, TransactionStmt) ||
+           IsA(statement, NotifyStmt) || IsA(statement, LockStmt);
+}
+
+void see_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
+                 ProcessUtilityContext context, ParamListInfo parameters,
+                 QueryEnvironment* environment, DestReceiver* destination,
+                 QueryCompletion* completion) {
+    needs_full_reset |= !leaves_nothing(plan->utilityStmt);
+    next_utility_hook(plan, sql, read_only_tree, context, parameters, environment, destination,
+                      completion);
+}
+
+void see_object(ObjectAccessType access, Oid catalog, Oid object, int column, void* detail) {
+    needs_full_reset |=
+        access == OAT_FUNCTION_EXECUTE && (object == F_SET_CONFIG || object == F_SETSEED);
+    if (next_object_access_hook != nullptr) {
+        next_object_access_hook(access, catalog, object, column, detail);
+    }
+}
+
+// PostgreSQL calls this around each function that is SECURITY DEFINER or has a SET clause.
+void see_wrapped_call(FmgrHookEventType event, FmgrInfo* function, Datum* state) {
+    if (event == FHET_START) {
+        may_have_custom_settings = true;
+    }
+    if (next_fmgr_hook != nullptr) {
+        next_fmgr_hook(event, function, state);
+    }
+}
+
+bool has_changed_user() {
+    return GetOuterUserId() != initial_user || GetSessionUserId() != initial_session_user;
+}
+
+void reset_fully() {
+    begin_own_transaction(Flush::later);
+    PortalHashTableDeleteAll();
+    SetPGVariable("session_authorization", NIL, false);
+    SetPGVariable("role", NIL, false);
+    ResetAllOptions();
+    DropAllPreparedStatements();
+    PushActiveSnapshot(GetTransactionSnapshot());
+    ResetTempTableNamespace();
+    PopActiveSnapshot();
+    commit_transaction();
+    DirectFunctionCall1(setseed, Float8GetDatum(pg_prng_double(&pg_global_prng_state)));
+}
+
+}  // namespace
+
+void watch() {
+    next_utility_hook =
+        ProcessUtility_hook != nullptr ? ProcessUtility_hook : standard_ProcessUtility;
+    ProcessUtility_hook = see_utility;
+    next_object_access_hook = std::exchange(object_access_hook, see_object);
+    next_fmgr_hook = std::exchange(fmgr_hook, see_wrapped_call);
+    libraries::watch();
+    initial_user = GetOuterUserId();
+    initial_session_user = GetSessionUserId();
+}
+
+void note_login_triggers() { serves_one_job = needs_full_reset; }
+
+void note_job_start() { has_run_a_job = true; }
+
+bool spent() {
+    // Once a temporary table has had buffers, no later job could set temp_buffers.
+    return has_run_a_job &&
+           (serves_one_job || libraries::may_hold_state() || custom_settings::are_too_many() ||
+            NLocBuffer != 0 || replorigin_session_origin != InvalidRepOriginId ||
+            get_backup_status() != SESSION_BACKUP_NONE);
+}
+
+void clean_up() {
+    if (needs_full_reset || has_changed_user()) {
+        reset_fully();
+    } else {
+        // A function written in C can change a setting unseen.
+        ResetAllOptions();
+    }
+    if (needs_full_reset || may_have_custom_settings) {
+        custom_settings::forget_unset();
+    }
+    needs_full_reset = may_have_custom_settings = false;
+    LockReleaseAll(USER_LOCKMETHOD, true);
+    ResetSequenceCaches();
+#if PG_VERSION_NUM >= 170000
+    ReplicationSlotCleanup(false);
+#else
+    ReplicationSlotCleanup();
+#endif
+}
+
+}  // namespace recur::worker::leftovers
