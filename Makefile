@@ -54,11 +54,17 @@ $(OBJS): | object-dirs
 object-dirs:
 	@$(MKDIR_P) $(sort $(dir $(OBJS)))
 
+# The TAP tests against the installed extension. scripts/test also gives them older servers.
+PROVE_TESTS = test/t/*.pl
+PROVE_FLAGS += -I $(abspath $(SOURCE))/test/lib
+prove_installcheck:
+	$(prove_installcheck)
+
 # The archive for PGXN, made from the last commit.
 dist:
 	git -C $(SOURCE) archive --prefix=$(EXTENSION)-$(EXTVERSION)/ \
 		--output='$(CURDIR)/$(EXTENSION)-$(EXTVERSION).zip' HEAD
 
-.PHONY: dist object-dirs
+.PHONY: dist object-dirs prove_installcheck
 
 -include $(OBJS:.o=.d)

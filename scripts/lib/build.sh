@@ -1,6 +1,15 @@
 # shellcheck shell=bash
 # Incremental builds under build/, one folder for each PostgreSQL.
 
+# The last release, from which users update.
+release_version=0.1.0
+release_commit=e01213a
+
+project_git() { git -c safe.directory="$checkout" -C "$checkout" "$@"; }
+
+# False in an unpacked archive and in a shallow clone.
+has_release_commit() { [[ -e $checkout/.git ]] && project_git cat-file -e "$release_commit^{commit}" 2>/dev/null; }
+
 # mirror_sources DIR PATH...: fills DIR with links to the project's files under each PATH.
 # Unlike VPATH, this never picks up the objects of a plain `make` in the checkout.
 mirror_sources() {
@@ -36,9 +45,11 @@ find_make_args() {
         "ICU_CPPFLAGS=-idirafter '$shims'" "ICU_LDLIBS=-L$libdir -licui18n -licuuc")
 }
 
+server_tag() { echo "pg$pg_major-$({ echo "$PG_CONFIG" && "$PG_CONFIG"; } | cksum | cut -d' ' -f1)"; }
+
 # Builds with warnings as errors. Sets build_dir.
 build_extension() {
-    build_dir=$checkout/build/pg$pg_major-$({ echo "$PG_CONFIG" && "$PG_CONFIG"; } | cksum | cut -d' ' -f1)
+    build_dir=$checkout/build/$(server_tag)
     mkdir -p "$build_dir"
     find_make_args
     say "Building for $("$PG_CONFIG" --version)"
@@ -47,5 +58,21 @@ build_extension() {
         mirror_sources "$build_dir" Makefile pg_recur.control src
         make -C "$build_dir" --silent --no-print-directory --keep-going -j"$(nproc)" \
             "${make_args[@]}" COPT=-Werror >&2 || die "the build failed"
+    ) 9>"$build_dir/.lock"
+}
+
+# Builds the last release, once. Sets build_dir, to nothing if the history is not here.
+build_release() {
+    build_dir=''
+    has_release_commit || return 0
+    build_dir=$checkout/build/$(server_tag)-$release_commit
+    mkdir -p "$build_dir"
+    find_make_args
+    (
+        flock 9
+        [[ ! -f $build_dir/pg_recur.so ]] || exit 0
+        say "Building pg_recur $release_version for $("$PG_CONFIG" --version)"
+        project_git archive "$release_commit" Makefile pg_recur.control src | tar -C "$build_dir" --extract
+        quietly make -C "$build_dir" -j"$(nproc)" "${make_args[@]}" COPT=-O0 || die "the build failed"
     ) 9>"$build_dir/.lock"
 }

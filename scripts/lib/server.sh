@@ -27,9 +27,11 @@ repoint_conda_programs() {
             s/\0(\Q$ENV{PREFIX}\E[^\0]*)\0{$room}(?=\0)/\0$ENV{ROOT}$1/g' {} +
 }
 
-# A copy of the server with what build_extension built. Sets bindir.
-install_private_server() {
-    local root=$scratch/pg$pg_major
+# A copy of the server with what is in $build_dir. Sets bindir.
+install_private_server() { install_server_in "$scratch/pg$pg_major"; }
+
+install_server_in() {
+    local root=$1
     copy_server "$root"
     quietly flock "$build_dir/.lock" make -C "$build_dir" "${make_args[@]}" COPT=-Werror install DESTDIR="$root"
 }

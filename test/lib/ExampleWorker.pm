@@ -1,7 +1,7 @@
 # Runs docs/examples/worker.py, unchanged, on the queue "receipts".
 #
 # Its work is an INSERT into receipts. A trigger there holds an order listed in gated_orders
-# mid-job, after the INSERT, for as long as the test keeps the gate shut.
+# mid-job, after the INSERT, for as long as the session from close_gate lasts.
 package ExampleWorker;
 
 use strict;
@@ -12,7 +12,7 @@ use POSIX qw(WNOHANG);
 use PostgreSQL::Test::Utils;
 use RecurTest;
 
-our @EXPORT = qw(create_shop shut_gate held_at_gate start_worker start_pgbouncer);
+our @EXPORT = qw(create_shop held_at_gate start_worker start_pgbouncer);
 
 my %children;
 
@@ -40,15 +40,6 @@ sub create_shop
 			RETURN recur.enqueue(queue => 'receipts', payload => jsonb_build_object('order_id', id),
 				max_attempts => max_attempts, retry_delay => '0');});
 	return;
-}
-
-# The gate opens when the returned session quits.
-sub shut_gate
-{
-	my ($node) = @_;
-	my $session = open_session($node);
-	$session->query_safe('SELECT pg_advisory_lock(1)');
-	return $session;
 }
 
 # Waits until $count workers are held, and returns their names.

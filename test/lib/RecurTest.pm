@@ -1,9 +1,10 @@
-# Servers with pg_recur for the TAP tests. A node is a plain PostgreSQL::Test::Cluster.
+# The helpers of the TAP tests. A node is a plain PostgreSQL::Test::Cluster.
 #
 #     use RecurTest;
 #     my $node = start_node('main', conf => 'recur.max_executors = 1');
-#     $node->safe_psql('postgres', q{SELECT recur.enqueue('SELECT 1')});
-#     wait_until($node, q{SELECT state = 'succeeded' FROM recur.jobs}, 'the job runs');
+#     my $id = enqueue($node, 'SELECT 1/0', 'max_attempts => 1');
+#     is(outcome($node, $id), 'failed 22012');
+#     wait_until($node, 'SELECT count(*) = 1 FROM recur.job_errors', 'the error is kept');
 package RecurTest;
 
 use strict;
@@ -16,8 +17,12 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::HiRes qw(sleep time);
 
-our @EXPORT = qw(new_node start_node wait_until wait_for_value wait_for_log log_position
-  poll worker_pids wait_for_worker open_session);
+our @EXPORT = qw(
+  new_node start_node library_is_installed
+  sql sql_as error_as open_session add_roles
+  enqueue enqueue_as outcome outcome_of run_once run_as
+  poll wait_until wait_for_value wait_for_log log_position worker_pids wait_for_worker
+  $GATE close_gate wait_at_gate);
 
 # A node that is configured but not started. Options:
 #   conf          lines for postgresql.conf, as text or an array
@@ -74,6 +79,103 @@ sub init_from_template
 	return;
 }
 
+# Whether the server has another extension's library, such as pg_cron.
+sub library_is_installed
+{
+	my ($name) = @_;
+	my ($directory) = run_command([ 'pg_config', '--pkglibdir' ]);
+	return -e "$directory/$name.so";
+}
+
+# What psql prints for the statements. An error ends the file. Options: db (postgres), user.
+sub sql
+{
+	my ($node, $statements, %options) = @_;
+	return $node->safe_psql($options{db} // 'postgres',
+		$statements, extra_params => [ $options{user} ? ('--username', $options{user}) : () ]);
+}
+
+sub sql_as
+{
+	my ($node, $role, $statements, %options) = @_;
+	return sql($node, $statements, %options, user => $role);
+}
+
+# What the statements print on stderr. A $role of undef is the superuser. Options: db (postgres).
+sub error_as
+{
+	my ($node, $role, $statements, %options) = @_;
+	my (undef, undef, $messages) =
+	  $node->psql($options{db} // 'postgres', $statements, extra_params => [ $role ? ('--username', $role) : () ]);
+	return $messages;
+}
+
+# Roles that can log in and have the one grant they need.
+sub add_roles
+{
+	my ($node, @roles) = @_;
+	sql($node, join '', map { "CREATE ROLE $_ LOGIN; GRANT USAGE ON SCHEMA recur TO $_;" } @roles);
+	return;
+}
+
+sub enqueue_statement
+{
+	my ($command, @arguments) = @_;
+	unshift @arguments, "\$command\$$command\$command\$" if defined $command;
+	return 'SELECT recur.enqueue(' . join(', ', @arguments) . ')';
+}
+
+# Enqueues a command, or undef for none, with more arguments as SQL. Returns the job's id.
+sub enqueue
+{
+	my ($node, @job) = @_;
+	return sql($node, enqueue_statement(@job));
+}
+
+# The same as a role, for a job that gets one attempt.
+sub enqueue_as
+{
+	my ($node, $role, @job) = @_;
+	return sql_as($node, $role, enqueue_statement(@job, 'max_attempts => 1'));
+}
+
+sub when_finished
+{
+	my ($node, $id, $expression, %options) = @_;
+	wait_until($node, "SELECT finished_at IS NOT NULL FROM recur.jobs WHERE id = $id", %options);
+	return sql($node, "SELECT $expression FROM recur.jobs WHERE id = $id", %options);
+}
+
+# Waits until a job has finished. Returns its state and the SQLSTATE of each failed attempt.
+# Options: db (postgres).
+sub outcome
+{
+	my ($node, $id, %options) = @_;
+	my $codes = q{SELECT string_agg(sqlstate, ' ' ORDER BY attempt) FROM recur.job_errors WHERE job_id = id};
+	return when_finished($node, $id, "concat_ws(' ', state, ($codes))", %options);
+}
+
+# The same with the words of its last error: "failed: division by zero".
+sub outcome_of
+{
+	my ($node, $id, %options) = @_;
+	return when_finished($node, $id, q{concat_ws(': ', state, last_error)}, %options);
+}
+
+# The outcome of a job that gets one attempt.
+sub run_once
+{
+	my ($node, @job) = @_;
+	return outcome($node, enqueue($node, @job, 'max_attempts => 1'));
+}
+
+# The outcome_of a role's job that gets one attempt.
+sub run_as
+{
+	my ($node, $role, @job) = @_;
+	return outcome_of($node, enqueue_as($node, $role, @job));
+}
+
 # Calls $check until it returns something true, and returns that, or nothing after the timeout.
 sub poll
 {
@@ -90,22 +192,27 @@ sub poll
 	}
 }
 
-# Waits until a query gives $expected. An error counts as "not yet", so this outlasts a restart.
-# With a $name the wait is reported as a test. A timeout ends the file.
+# Waits until a query gives $expected. A lost or refused connection counts as "not yet", so this
+# outlasts a restart. With a $name the wait is reported as a test. An SQL error or a timeout ends
+# the file.
 # Options: db (postgres), timeout in seconds.
 sub wait_for_value
 {
 	my ($node, $query, $expected, @rest) = @_;
 	my $name = @rest % 2 ? shift @rest : undef;
 	my %options = @rest;
+	my $what = $name // 'a query';
 	my ($got, $error);
 	poll(
 		sub {
 			$node->psql($options{db} // 'postgres', $query, stdout => \$got, stderr => \$error);
-			return $got eq $expected;
+			# A standby may cancel any query that is in the way of its replay.
+			give_up($node, "an error while waiting for $what", "query: $query\n$error")
+			  if $error =~ /^psql:\S* ERROR:  (?!canceling statement due to conflict with recovery)/m;
+			return $error !~ /^psql:.*(ERROR|FATAL|error):/m && $got eq $expected;
 		},
 		$options{timeout})
-	  or give_up($node, $name // 'a query', "query: $query\nexpected: $expected\ngot: $got\n$error");
+	  or give_up($node, "timed out waiting for $what", "query: $query\nexpected: $expected\ngot: $got\n$error");
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 	pass($name) if defined $name;
 	return 1;
@@ -134,7 +241,7 @@ sub wait_for_log
 		sub {
 			my $log = slurp_file($node->logfile, $position // 0);
 			return $log =~ $pattern ? $log : undef;
-		}) // give_up($node, 'a log line', "pattern: $pattern");
+		}) // give_up($node, 'timed out waiting for a log line', "pattern: $pattern");
 }
 
 # The ids of the workers of a kind (launcher, scheduler or executor), in all databases or in one.
@@ -157,7 +264,7 @@ sub wait_for_worker
 {
 	my ($node, $kind, $database) = @_;
 	return poll(sub { (worker_pids($node, $kind, $database))[0] })
-	  // give_up($node, "a worker", "kind: $kind");
+	  // give_up($node, 'timed out waiting for a worker', "kind: $kind");
 }
 
 # A psql that stays connected: ->query_safe($sql), ->query($sql) where an error is expected (it is
@@ -172,13 +279,32 @@ sub open_session
 	return $session;
 }
 
+# A statement that waits until the session from close_gate has quit.
+our $GATE = 'SELECT pg_advisory_xact_lock_shared(1)';
+
+sub close_gate
+{
+	my ($node) = @_;
+	my $session = open_session($node);
+	$session->query_safe('SELECT pg_advisory_lock(1)');
+	return $session;
+}
+
+# Waits until $count jobs (default: one) stand at the gate.
+sub wait_at_gate
+{
+	my ($node, $count) = @_;
+	return wait_for_value($node, q{SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted},
+		$count // 1);
+}
+
 sub give_up
 {
-	my ($node, $what, $details) = @_;
+	my ($node, $reason, $details) = @_;
 	my @log = split /^/, slurp_file($node->logfile);
 	splice @log, 0, -15 if @log > 15;
-	diag(Carp::shortmess("timed out waiting for $what"), "$details\nthe server's log ends:\n", @log);
-	croak "timed out waiting for $what";
+	diag(Carp::shortmess($reason), "$details\nthe server's log ends:\n", @log);
+	croak $reason;
 }
 
 1;

@@ -24,7 +24,7 @@ $node->safe_psql(
 	END $$});
 
 # The jobs are due a moment after the commit, so that the crash cannot cut off this connection.
-sub enqueue
+sub enqueue_soon
 {
 	my @calls = map { "recur.enqueue('$_', now() + '0.3 s', max_attempts => 2, retry_delay => '0')" } @_;
 	return split /\|/, $node->safe_psql('postgres',
@@ -58,18 +58,18 @@ sub check_that_it_ran_once
 	return;
 }
 
-my ($crasher, $after) = enqueue('CALL crash()', $harmless);
+my ($crasher, $after) = enqueue_soon('CALL crash()', $harmless);
 check_that_it_stops($crasher, 'default settings');
 check_that_it_ran_once($after, 'the job behind it is not charged');
 wait_for_log($node, qr/pg_recur job $crasher failed on attempt 2: the job's executor was lost/);
 
-(my $before, $crasher) = enqueue("SET synchronous_commit = off; $harmless", 'CALL crash()');
+(my $before, $crasher) = enqueue_soon("SET synchronous_commit = off; $harmless", 'CALL crash()');
 check_that_it_stops($crasher, 'claimed by a job that commits asynchronously');
 check_that_it_ran_once($before, 'the job before it stays done');
 
 $node->append_conf('postgresql.conf', 'synchronous_commit = off');
 $node->restart;
-($crasher) = enqueue('CALL crash()');
+($crasher) = enqueue_soon('CALL crash()');
 check_that_it_stops($crasher, 'synchronous_commit off');
 
 $node->stop;

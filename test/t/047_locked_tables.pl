@@ -2,8 +2,6 @@
 use strict;
 use warnings FATAL => 'all';
 
-use RecurJobs;
-use RecurRoles;
 use RecurTest;
 use Test::More;
 

@@ -10,8 +10,6 @@ my $node = start_node('main');
 my $listener = open_session($node);
 $listener->query_safe('LISTEN recur');
 
-sub sql { return $node->safe_psql('postgres', $_[0]) }
-
 # The senders of the notifications for each queue, up to the first one for $queue.
 sub hear_until
 {
@@ -29,9 +27,9 @@ sub hear_until
 # All that has been sent so far: a new queue's notification comes after it.
 sub hear_all
 {
-	sql(q{SELECT recur.enqueue(queue => 'zzz')});
+	sql($node, q{SELECT recur.enqueue(queue => 'zzz')});
 	my $heard = hear_until('zzz');
-	sql(q{SELECT recur.complete(id, attempt) FROM recur.claim('zzz')});
+	sql($node, q{SELECT recur.complete(id, attempt) FROM recur.claim('zzz')});
 	delete $heard->{zzz};
 	return $heard;
 }
@@ -40,45 +38,45 @@ sub is_claimable_when_heard
 {
 	my ($queue, $name) = @_;
 	hear_until($queue);
-	return is(sql("SELECT recur.complete(id, attempt) FROM recur.claim('$queue')"), 't', $name);
+	return is(sql($node, "SELECT recur.complete(id, attempt) FROM recur.claim('$queue')"), 't', $name);
 }
 
-sql(q{SELECT recur.enqueue(queue => 'now')});
+sql($node, q{SELECT recur.enqueue(queue => 'now')});
 is_claimable_when_heard('now', 'a job that is due at its commit');
 
-sql(q{SELECT recur.enqueue(queue => 'later', run_at => now() + interval '1 second')});
+sql($node, q{SELECT recur.enqueue(queue => 'later', run_at => now() + interval '1 second')});
 is_claimable_when_heard('later', 'a job that comes due later');
 
-sql(q{BEGIN;
+sql($node, q{BEGIN;
 	SELECT recur.enqueue(queue => 'retried', retry_delay => '0.5 seconds');
 	SELECT recur.fail(id, attempt, 'again') FROM recur.claim('retried');
 	COMMIT});
 is_claimable_when_heard('retried', 'a job at the end of its back-off');
 
-sql(q{BEGIN;
+sql($node, q{BEGIN;
 	SELECT recur.enqueue(queue => 'lapsed', retry_delay => '0');
 	SELECT recur.claim('lapsed', lease => '0.5 seconds');
 	COMMIT});
 is_claimable_when_heard('lapsed', 'a job whose lease has run out');
 
-sql(q{SELECT recur.schedule('yearly', '0 0 1 1 *', queue => 'fired', catch_up => 'backfill',
+sql($node, q{SELECT recur.schedule('yearly', '0 0 1 1 *', queue => 'fired', catch_up => 'backfill',
 	max_backfill => 2, starts_at => '2020-01-01')});
 hear_until('fired');
-is(sql(q{SELECT attempt FROM recur.claim('fired', 10)}), '1', 'a job of a schedule');
+is(sql($node, q{SELECT attempt FROM recur.claim('fired', 10)}), '1', 'a job of a schedule');
 hear_all();
 
-sql(q{SELECT recur.pause('yearly');
+sql($node, q{SELECT recur.pause('yearly');
 	SELECT recur.complete(id, attempt) FROM recur.jobs WHERE state = 'running';
 	SELECT recur.enqueue(queue => 'tomorrow', run_at => now() + interval '1 day');
 	BEGIN; SELECT recur.enqueue(queue => 'undone'); ROLLBACK});
 is_deeply(hear_all(), {}, 'nothing for jobs that are paused, in the future or rolled back');
 
-sql(q{SELECT recur.resume('yearly')});
+sql($node, q{SELECT recur.resume('yearly')});
 is_claimable_when_heard('fired', 'a job of a resumed schedule');
 
 my $started = time;
 my $writer = sql(
-	q{SELECT pg_backend_pid();
+	$node, q{SELECT pg_backend_pid();
 	DO $$ BEGIN
 		FOR n IN 1..3000 LOOP
 			PERFORM recur.enqueue(queue => 'busy'), pg_sleep(0.001) WHERE n % 10 = 0;
@@ -90,8 +88,8 @@ my @senders = @{ hear_all()->{busy} };
 cmp_ok(scalar @senders, '<=', 5 + (time - $started) / 0.01, '3,000 commits: at most one in 10 ms');
 is(scalar(grep { $_ == $writer } @senders), 0, 'and the writer itself sends none');
 
-sql(q{SELECT recur.claim('busy', 10000); ALTER DATABASE postgres SET recur.enabled = off});
-sql(q{SELECT recur.enqueue(queue => 'no scheduler')});
+sql($node, q{SELECT recur.claim('busy', 10000); ALTER DATABASE postgres SET recur.enabled = off});
+sql($node, q{SELECT recur.enqueue(queue => 'no scheduler')});
 is_claimable_when_heard('no scheduler', 'a due job where the workers are off');
 
 done_testing();

@@ -20,7 +20,7 @@ sub drain
 	$sql->(
 		qq{INSERT INTO gated_orders SELECT n * 1000 FROM generate_series(1, 4) n;
 		SELECT count(place_order(n, max_attempts => 10)) FROM generate_series(1, $jobs) n});
-	my $gate = shut_gate($node);
+	my $gate = close_gate($node);
 
 	my ($started, %workers) = (0);
 	my $hire = sub {

@@ -48,8 +48,6 @@ $gate->{run}->kill_kill;
 
 $standby->promote;
 my $promoted = $standby->safe_psql('postgres', 'SELECT now()');
-sub sql { return $standby->safe_psql('postgres', $_[0]) }
-
 wait_for_value(
 	$standby, qq{SELECT count(DISTINCT name) FROM ledger WHERE scheduled_for > '$promoted'},
 	3, 'the schedules fire on the new primary, unasked', timeout => 45);
@@ -60,20 +58,20 @@ wait_for_value(
 	FROM recur.jobs WHERE payload = '"gated"' ORDER BY id},
 	"again|succeeded|2|the job's executor was lost|1\nlast attempt|failed|1|the job's executor was lost|0",
 	'an attempt that was running is closed, and the next takes effect once');
-is(sql(q{SELECT recur.complete(id, 1) FROM recur.jobs WHERE unique_key = 'leased'}),
+is(sql($standby, q{SELECT recur.complete(id, 1) FROM recur.jobs WHERE unique_key = 'leased'}),
 	't', 'the lease of an outside worker outlives the failover');
 
-is( sql(qq{SELECT count(*) FROM generate_series(timestamptz '$start', '$promoted', '1 second') AS second
+is( sql($standby, qq{SELECT count(*) FROM generate_series(timestamptz '$start', '$promoted', '1 second') AS second
 		WHERE (SELECT count(*) FROM ledger WHERE name = 'backfill' AND scheduled_for = second) <> 1}),
 	0, 'backfill: every second has taken effect once, the lost ones too');
 for my $policy ('skip', 'coalesce')
 {
-	is( sql(qq{SELECT count(*) FROM generate_series(timestamptz '$start', '$promoted', '1 second') AS second
+	is( sql($standby, qq{SELECT count(*) FROM generate_series(timestamptz '$start', '$promoted', '1 second') AS second
 			WHERE (SELECT count(*) FROM ledger WHERE name = '$policy' AND scheduled_for = second)
 				+ (SELECT count(*) FROM recur.skips
 				   WHERE schedule_name = '$policy' AND second BETWEEN first_at AND last_at) <> 1}),
 		0, "$policy: every second has either run once or been skipped");
-	is(sql(qq{SELECT sum(count) >= 2 FROM recur.skips WHERE schedule_name = '$policy' AND last_at > '$cut'}),
+	is(sql($standby, qq{SELECT sum(count) >= 2 FROM recur.skips WHERE schedule_name = '$policy' AND last_at > '$cut'}),
 		't', "$policy: the outage is recorded");
 }
 

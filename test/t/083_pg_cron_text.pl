@@ -8,8 +8,7 @@ use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
 
-my ($library_dir) = run_command([ 'pg_config', '--pkglibdir' ]);
-plan skip_all => 'pg_cron is not installed' unless -e "$library_dir/pg_cron.so";
+plan skip_all => 'pg_cron is not installed' unless library_is_installed('pg_cron');
 
 my $node = start_node('main', preload => 'pg_recur,pg_cron', conf => 'cron.use_background_workers = on');
 $node->safe_psql('postgres', 'CREATE EXTENSION pg_cron');

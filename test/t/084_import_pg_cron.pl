@@ -8,24 +8,21 @@ use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
 
-my ($library_dir) = run_command([ 'pg_config', '--pkglibdir' ]);
-plan skip_all => 'pg_cron is not installed' unless -e "$library_dir/pg_cron.so";
+plan skip_all => 'pg_cron is not installed' unless library_is_installed('pg_cron');
 
 my $node = start_node('main', preload => 'pg_recur,pg_cron', init => { allows_streaming => 1 });
 
-sub sql { return $node->safe_psql($_[1] // 'postgres', $_[0]) }
-sub sql_as { return $node->safe_psql('postgres', $_[1], extra_params => [ '--username', $_[0] ]) }
 sub error_of { return ($node->psql('postgres', "\\set VERBOSITY verbose\n$_[0]"))[2] }
 
 # Without the extension, cron.job is not read at all.
-sql('CREATE SCHEMA cron; CREATE VIEW cron.job AS SELECT 1 / 0 AS jobid');
+sql($node, 'CREATE SCHEMA cron; CREATE VIEW cron.job AS SELECT 1 / 0 AS jobid');
 like(error_of('SELECT recur.import_pg_cron()'), qr/55000: pg_cron is not installed/, 'no pg_cron');
-sql('DROP SCHEMA cron CASCADE; CREATE EXTENSION pg_cron');
+sql($node, 'DROP SCHEMA cron CASCADE; CREATE EXTENSION pg_cron');
 like(error_of('SELECT recur.import_pg_cron(NULL)'), qr/22023/, 'dry_run must not be null');
 like(error_of('BEGIN READ ONLY; SELECT recur.import_pg_cron(false)'), qr/25006/, 'read-only');
 
 # They are due only on a 29 February, so that neither scheduler starts one by itself.
-sql(q{
+sql($node, q{
 	CREATE ROLE alice LOGIN; CREATE ROLE bob LOGIN; CREATE ROLE "O'Neil" LOGIN;
 	CREATE ROLE barred LOGIN; CREATE ROLE gone LOGIN;
 	GRANT USAGE ON SCHEMA cron, recur TO alice, "O'Neil";
@@ -76,11 +73,11 @@ my @expected = (
 my $report = 'SELECT outcome, name, owner, note FROM recur.import_pg_cron';
 my $state = 'SELECT xmin, * FROM recur.schedules ORDER BY id; SELECT xmin, * FROM cron.job ORDER BY jobid';
 
-my $before = sql($state);
-my $dry = sql("$report()");
-is(sql($state), $before, 'a dry run changes nothing');
-sql("BEGIN; $report(false); ROLLBACK");
-is(sql($state), $before, 'nor does an import that is rolled back');
+my $before = sql($node, $state);
+my $dry = sql($node, "$report()");
+is(sql($node, $state), $before, 'a dry run changes nothing');
+sql($node, "BEGIN; $report(false); ROLLBACK");
+is(sql($node, $state), $before, 'nor does an import that is rolled back');
 
 $node->backup('backup');
 my $standby = PostgreSQL::Test::Cluster->new('standby');
@@ -89,13 +86,13 @@ $standby->start;
 like($standby->safe_psql('postgres', "$report()"), qr/^elsewhere\|report\|alice/, 'a dry run on a standby');
 $standby->stop;
 
-my $real = sql("$report(dry_run => false)");
+my $real = sql($node, "$report(dry_run => false)");
 is($real, $dry =~ s/^would import/imported/gmr, 'the import does what the dry run said');
 my @rows = split /\n/, $real;
 is(scalar @rows, scalar @expected, 'one row for each job');
 like(shift @rows, qr/^\Q$_->[0]\E\|$_->[1]/, $_->[0]) for @expected;
 
-is( sql(q{SELECT name, owner, paused, time_zone, max_attempts, command FROM recur.schedules ORDER BY name}),
+is( sql($node, q{SELECT name, owner, paused, time_zone, max_attempts, command FROM recur.schedules ORDER BY name}),
 	join("\n",
 		'mine|alice|f|UTC|3|SELECT 0',
 		"once|alice|f|UTC|1|SELECT cron.unschedule('once')",
@@ -106,55 +103,55 @@ is( sql(q{SELECT name, owner, paused, time_zone, max_attempts, command FROM recu
 		'taken|alice|f|UTC|3|SELECT 0',
 		'taken (bob)|bob|f|UTC|1|SELECT 1'),
 	'the schedules, with those from before untouched');
-is(sql(q{SELECT string_agg(jobname, ' ' ORDER BY jobid) FROM cron.job WHERE active}),
+is(sql($node, q{SELECT string_agg(jobname, ' ' ORDER BY jobid) FROM cron.job WHERE active}),
 	'typo copy mine barred', 'only what was not imported is still active');
 
-sql(q{SELECT recur.trigger_now('report'), recur.trigger_now('report (bob)')});
+sql($node, q{SELECT recur.trigger_now('report'), recur.trigger_now('report (bob)')});
 wait_for_value($node, q{SELECT string_agg(who, ' ' ORDER BY who) FROM ran}, 'alice bob', 'jobs run as their owners');
-is(sql(q{SELECT has_schema_privilege('bob', 'recur', 'USAGE')}), 'f', 'nobody was granted anything');
+is(sql($node, q{SELECT has_schema_privilege('bob', 'recur', 'USAGE')}), 'f', 'nobody was granted anything');
 
-$before = sql($state);
-is( sql('SELECT outcome, name FROM recur.import_pg_cron(false)'),
+$before = sql($node, $state);
+is( sql($node, 'SELECT outcome, name FROM recur.import_pg_cron(false)'),
 	join("\n", map { $_->[0] =~ s/^imported/already imported/r =~ s/\|[^|]*$//r } @expected),
 	'a second run finds its schedules');
-is(sql($state), $before, 'and changes nothing');
+is(sql($node, $state), $before, 'and changes nothing');
 
-sql(q{SELECT recur.pause('report'), cron.alter_job(1, active => true)});
-is( sql(q{
+sql($node, q{SELECT recur.pause('report'), cron.alter_job(1, active => true)});
+is( sql($node, q{
 		SELECT outcome, note LIKE '%is resumed.%' FROM recur.import_pg_cron(false) WHERE jobid = 1;
 		SELECT paused, active FROM recur.schedules, cron.job WHERE name = 'report' AND jobid = 1}),
 	"imported|t\nf|f",
 	'a job that went back to pg_cron moves again');
-sql(q{SELECT recur.schedule('report', '0 0 1 1 *', 'SELECT 2')});
-is( sql('SELECT outcome, note FROM recur.import_pg_cron(false) WHERE jobid = 1'),
+sql($node, q{SELECT recur.schedule('report', '0 0 1 1 *', 'SELECT 2')});
+is( sql($node, 'SELECT outcome, note FROM recur.import_pg_cron(false) WHERE jobid = 1'),
 	'already imported|The schedule of this name has another definition by now.',
 	'a schedule that was edited after its import stays imported');
 
-sql(q{CREATE EXTENSION pg_recur; GRANT USAGE ON SCHEMA recur TO "O'Neil"}, 'other');
-sql(sql('SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 10'), 'other');
-is( sql('SELECT name, owner, cron, command, paused, max_attempts FROM recur.schedules', 'other'),
+sql($node, q{CREATE EXTENSION pg_recur; GRANT USAGE ON SCHEMA recur TO "O'Neil"}, db => 'other');
+sql($node, sql($node, 'SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 10'), db => 'other');
+is( sql($node, 'SELECT name, owner, cron, command, paused, max_attempts FROM recur.schedules', db => 'other'),
 	q{it's far|O'Neil|0 0 0 29 2 *|SELECT 'a\b'|t|1},
 	'the call for another database works there');
-sql(q{SELECT recur.resume('it''s far')}, 'other');
-is( sql(sql('SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 10') . 'SELECT paused FROM recur.schedules', 'other'),
+sql($node, q{SELECT recur.resume('it''s far')}, db => 'other');
+is( sql($node, sql($node, 'SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 10') . 'SELECT paused FROM recur.schedules', db => 'other'),
 	'f', 'and run again, it returns no row and changes nothing');
 
 # An ordinary role, whose name for the job is taken by a schedule that it cannot see.
-sql('DELETE FROM cron.job WHERE jobid = 10');
-sql_as("O'Neil", q{SELECT cron.schedule('report', '0 0 29 2 *', 'SELECT 1')});
-like(sql_as("O'Neil", "$report(false)"), qr/^cannot import\|[^\n]*EXECUTE on cron.alter_job\.$/,
+sql($node, 'DELETE FROM cron.job WHERE jobid = 10');
+sql_as($node, "O'Neil", q{SELECT cron.schedule('report', '0 0 29 2 *', 'SELECT 1')});
+like(sql_as($node, "O'Neil", "$report(false)"), qr/^cannot import\|[^\n]*EXECUTE on cron.alter_job\.$/,
 	'a role that may not deactivate its job is told so');
-sql(q{GRANT EXECUTE ON FUNCTION cron.alter_job TO "O'Neil"});
-like(sql_as("O'Neil", "$report()"), qr/^would import\|report \(O'Neil\)\|[^\n]*$/, 'its dry run');
-like(sql_as("O'Neil", "$report(false)"), qr/^imported\|report \(O'Neil\)\|[^\n]*$/, 'its import');
-is( sql_as("O'Neil", 'SELECT name, owner, active FROM recur.schedules, cron.job'),
+sql($node, q{GRANT EXECUTE ON FUNCTION cron.alter_job TO "O'Neil"});
+like(sql_as($node, "O'Neil", "$report()"), qr/^would import\|report \(O'Neil\)\|[^\n]*$/, 'its dry run');
+like(sql_as($node, "O'Neil", "$report(false)"), qr/^imported\|report \(O'Neil\)\|[^\n]*$/, 'its import');
+is( sql_as($node, "O'Neil", 'SELECT name, owner, active FROM recur.schedules, cron.job'),
 	"report (O'Neil)|O'Neil|f", 'and the result');
 
-sql(q{
+sql($node, q{
 	DELETE FROM cron.job;
 	SELECT cron.schedule_in_database('late', '0 0 29 2 *', 'SELECT 1', 'postgres', 'bob');
 	ALTER ROLE "O'Neil" BYPASSRLS});
-like(sql_as("O'Neil", "$report(false)"), qr/^cannot import.*belongs to another role/,
+like(sql_as($node, "O'Neil", "$report(false)"), qr/^cannot import.*belongs to another role/,
 	'seeing the job of another role is not enough');
 
 # A schedule of the same name, made while the import runs, stays its maker's.
@@ -165,7 +162,7 @@ $importer->query_until(qr/sent/, "\\echo sent\n$report(false);\n");
 wait_until($node, q{SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'transactionid'});
 $rival->query_safe('COMMIT');
 like($importer->query_safe(''), qr/^cannot import.*taken during the import/, 'a race for a name');
-is(sql(q{SELECT owner = current_user, command FROM recur.schedules WHERE name = 'late'}), 't|SELECT 2', 'harms nobody');
+is(sql($node, q{SELECT owner = current_user, command FROM recur.schedules WHERE name = 'late'}), 't|SELECT 2', 'harms nobody');
 $_->quit for $rival, $importer;
 
 sub in_zone
@@ -173,7 +170,7 @@ sub in_zone
 	my ($zone, $query) = @_;
 	$node->append_conf('postgresql.conf', "cron.timezone = '$zone'");
 	$node->restart;
-	return sql($query);
+	return sql($node, $query);
 }
 
 like(in_zone('UTC+12', "$report(false)"), qr/^cannot import.*not an IANA zone/,

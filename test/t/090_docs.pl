@@ -14,8 +14,7 @@ use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
 
-my ($library_dir) = run_command([ 'pg_config', '--pkglibdir' ]);
-my $have_pg_cron = -e "$library_dir/pg_cron.so";
+my $have_pg_cron = library_is_installed('pg_cron');
 
 # Turns a page into a psql script with the same line numbers, so that errors point into the page.
 # Returns the script and the page's blocks.
