@@ -47,17 +47,18 @@ find_make_args() {
 
 server_tag() { echo "pg$pg_major-$({ echo "$PG_CONFIG" && "$PG_CONFIG"; } | cksum | cut -d' ' -f1)"; }
 
-# Builds with warnings as errors. Sets build_dir.
+# Builds with warnings as errors, and with the flags in RECUR_COPT. Sets build_dir.
 build_extension() {
-    build_dir=$checkout/build/$(server_tag)
+    build_dir=$checkout/build/$(server_tag)${RECUR_COPT:+-$(cksum <<<"$RECUR_COPT" | cut -d' ' -f1)}
     mkdir -p "$build_dir"
     find_make_args
+    make_args+=("COPT=-Werror ${RECUR_COPT-}")
     say "Building for $("$PG_CONFIG" --version)"
     (
         flock 9
         mirror_sources "$build_dir" Makefile pg_recur.control src
         make -C "$build_dir" --silent --no-print-directory --keep-going -j"$(nproc)" \
-            "${make_args[@]}" COPT=-Werror >&2 || die "the build failed"
+            "${make_args[@]}" >&2 || die "the build failed"
     ) 9>"$build_dir/.lock"
 }
 

@@ -33,7 +33,7 @@ install_private_server() { install_server_in "$scratch/pg$pg_major"; }
 install_server_in() {
     local root=$1
     copy_server "$root"
-    quietly flock "$build_dir/.lock" make -C "$build_dir" "${make_args[@]}" COPT=-Werror install DESTDIR="$root"
+    quietly flock "$build_dir/.lock" make -C "$build_dir" "${make_args[@]}" install DESTDIR="$root"
 }
 
 # create_cluster NAME [LINE OF postgresql.conf]...
