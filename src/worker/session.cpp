@@ -1,11 +1,13 @@
 #include "worker/session.h"
 
+#include "ipc/progress.h"
 #include "pg/command.h"
 #include "pg/error_callback.h"
 #include "pg/excerpt.h"
 #include "worker/job_log.h"
 #include "worker/leftovers.h"
 #include "worker/login.h"
+#include "worker/plans.h"
 #include "worker/process.h"
 #include "worker/statement_log.h"
 #include "worker/watchdog.h"
@@ -25,21 +27,6 @@ ParamListInfo payload_parameter(Datum payload, Oid type) {
     return parameters;
 }
 
-List* plan(RawStmt* statement, const char* sql, ParamListInfo parameters) {
-    const bool needs_snapshot = analyze_requires_snapshot(statement);
-    if (needs_snapshot) {
-        PushActiveSnapshot(GetTransactionSnapshot());
-    }
-    const Oid payload_type = parameters != nullptr ? parameters->params[0].ptype : InvalidOid;
-    List* queries = pg_analyze_and_rewrite_fixedparams(statement, sql, &payload_type,
-                                                       parameters != nullptr ? 1 : 0, nullptr);
-    List* plans = pg_plan_queries(queries, sql, CURSOR_OPT_PARALLEL_OK, parameters);
-    if (needs_snapshot) {
-        PopActiveSnapshot();
-    }
-    return plans;
-}
-
 // The shape of exec_simple_query().
 QueryCompletion execute(RawStmt* statement, const char* sql, ParamListInfo parameters) {
     pgstat_report_query_id(0, true);
@@ -50,11 +37,11 @@ QueryCompletion execute(RawStmt* statement, const char* sql, ParamListInfo param
         AllocSetContextCreate(MessageContext, "pg_recur statement", ALLOCSET_DEFAULT_SIZES);
     MemoryContextSwitchTo(memory);
     const CommandTag tag = CreateCommandTag(statement->stmt);
-    List* plans = plan(statement, sql, parameters);
 
     Portal portal = CreatePortal("", true, true);
     portal->visible = false;
-    PortalDefineQuery(portal, nullptr, sql, tag, plans, nullptr);
+    const plans::Plan plan = plans::make(statement, sql, parameters);
+    PortalDefineQuery(portal, nullptr, sql, tag, plan.statements, plan.kept);
     PortalStart(portal, parameters, 0, InvalidSnapshot);
     MemoryContextSwitchTo(CurTransactionContext);
     QueryCompletion completion;
@@ -189,17 +176,23 @@ QueryCompletion run_command(Place& place, ParamListInfo parameters) {
 
 }  // namespace
 
-void open() { login::complete(); }
+void open() {
+    login::complete();
+    ipc::progress::take_entry(ipc::own_slot::lane().owner);
+}
 
 void begin_job(const Job& job) {
     current = job;
     leftovers::note_job_start();
     login::name_after_job(job.id);
+    plans::drop_outdated();
+    ipc::progress::begin_job(job.id, job.attempt);
     job_log::start(job.id, job.attempt);
 }
 
 void end_job() {
     job_log::stop();
+    ipc::progress::end_job();
     login::name_after_job(0);
     current = {};
 }
