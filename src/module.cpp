@@ -4,6 +4,7 @@
 #include "hooks/owned_rows.h"
 #include "ipc/on_commit.h"
 #include "ipc/pool.h"
+#include "ipc/progress.h"
 #include "launcher/launcher.h"
 #include "pg/settings.h"
 
@@ -82,6 +83,7 @@ void _PG_init() {
     // pg_upgrade starts both servers, and neither may run a job.
     if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade) {
         recur::ipc::request_pool();
+        recur::ipc::progress::request_memory();
         recur::worker::register_launcher();
     }
 }

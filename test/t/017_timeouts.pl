@@ -2,7 +2,6 @@
 use strict;
 use warnings FATAL => 'all';
 
-use RecurJobs;
 use RecurTest;
 use Test::More;
 
