@@ -30,6 +30,7 @@ extern "C" {
 #include <access/table.h>
 #include <access/tableam.h>
 #include <access/transam.h>
+#include <access/twophase.h>
 #include <access/xact.h>
 #include <access/xlog.h>
 #include <access/xlogrecovery.h>
@@ -42,6 +43,7 @@ extern "C" {
 #include <catalog/pg_authid.h>
 #include <catalog/pg_collation.h>
 #include <catalog/pg_constraint.h>
+#include <catalog/pg_control.h>
 #include <catalog/pg_database.h>
 #include <catalog/pg_db_role_setting.h>
 #include <catalog/pg_extension.h>
@@ -60,6 +62,7 @@ extern "C" {
 #include <commands/sequence.h>
 #include <commands/trigger.h>
 #include <commands/user.h>
+#include <common/controldata_utils.h>
 #include <common/hashfn.h>
 #include <common/pg_prng.h>
 #include <executor/executor.h>
@@ -84,6 +87,7 @@ extern "C" {
 #include <parser/parse_relation.h>
 #include <parser/parser.h>
 #include <parser/parsetree.h>
+#include <parser/scansup.h>
 #include <pgstat.h>
 #include <pgtime.h>
 #include <port/atomics.h>
@@ -133,6 +137,7 @@ extern "C" {
 #include <utils/syscache.h>
 #include <utils/timeout.h>
 #include <utils/timestamp.h>
+#include <utils/tuplestore.h>
 #include <utils/typcache.h>
 #include <utils/varlena.h>
 }
