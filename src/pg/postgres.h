@@ -25,6 +25,7 @@ extern "C" {
 #include <access/detoast.h>
 #include <access/genam.h>
 #include <access/heapam.h>
+#include <access/heaptoast.h>
 #include <access/htup_details.h>
 #include <access/relscan.h>
 #include <access/table.h>
