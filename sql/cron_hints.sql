@@ -49,7 +49,6 @@ INSERT INTO brought VALUES
     ('every hour', 'extended every 1 hour'),
     ('6 hrs', 'extended every 6 hours'),
     ('1 day', 'extended every 24 hours'),
-    ('extended every 2 days', 'extended every 48 hours'),
     ('@every 1h30m', 'extended every 90 minutes'),
     ('rate(10 minutes)', 'extended every 10 minutes'),
     ('CRON_TZ=Asia/Tokyo 0 6 * * *', '0 6 * * *'),
@@ -86,8 +85,8 @@ FROM brought,
 
 -- Where the intent is not plain, nothing is guessed.
 SELECT cron || '  =>  ' || pg_temp.hint(cron) FROM unnest(ARRAY[
-    '@reboot', '@fortnightly', '0 0 12 * * ? 2030', 'H * * * *', '0 9 * * L', '0 24 * * *', '60 * * * *', '0 25 * * *',
-    '500 ms', '1 month', '0 2 * * * /usr/bin/backup', '0 2 * * * VACUUM orders']) AS cron;
+    '@reboot', '@sometimes', '0 0 12 * * ? 2030', 'H * * * *', '0 9 * * L', '0 24 * * *', '60 * * * *', '0 25 * * *',
+    '500 ms', '0 2 * * * /usr/bin/backup', '0 2 * * * VACUUM orders']) AS cron;
 
 -- Quartz's weekday numbers are accepted, and mean other days. Names and 0 leave no doubt.
 BEGIN;

@@ -12,9 +12,10 @@ std::string_view text_argument(FunctionCallInfo fcinfo, int position) {
 }
 
 pg::Timetable timetable_argument(FunctionCallInfo fcinfo, int zone_position) {
-    return {pg::checked_cron(text_argument(fcinfo, 0)),
-            PG_ARGISNULL(zone_position) ? timetable::Zone{}
-                                        : pg::checked_zone(text_argument(fcinfo, zone_position))};
+    return pg::checked_timetable(text_argument(fcinfo, 0),
+                                 PG_ARGISNULL(zone_position)
+                                     ? std::nullopt
+                                     : std::optional(text_argument(fcinfo, zone_position)));
 }
 
 WallTime instant_argument(FunctionCallInfo fcinfo, int position, const char* name) {
@@ -55,9 +56,10 @@ void start_upcoming(FunctionCallInfo fcinfo, FuncCallContext* call) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("count is out of range: %d", count), errhint("Use 0 or more."));
     }
-    auto* upcoming =
-        static_cast<Upcoming*>(MemoryContextAlloc(call->multi_call_memory_ctx, sizeof(Upcoming)));
+    MemoryContext caller = MemoryContextSwitchTo(call->multi_call_memory_ctx);
+    auto* upcoming = static_cast<Upcoming*>(palloc(sizeof(Upcoming)));
     *upcoming = {timetable_argument(fcinfo, 3), instant_argument(fcinfo, 2, "after")};
+    MemoryContextSwitchTo(caller);
     call->user_fctx = upcoming;
     call->max_calls = count;
 }
@@ -92,7 +94,8 @@ RECUR_SQL_FUNCTION(recur_cron_canonical) {
 }
 
 RECUR_SQL_FUNCTION(recur_cron_describe) {
-    return pg::text_datum(timetable::describe(pg::checked_cron(text_argument(fcinfo, 0))).view());
+    const auto [cron, rule] = pg::checked_text(text_argument(fcinfo, 0));
+    return pg::text_datum((rule ? timetable::describe(*rule) : timetable::describe(cron)).view());
 }
 
 RECUR_SQL_FUNCTION(recur_cron_next) {

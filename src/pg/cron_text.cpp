@@ -1,27 +1,68 @@
 #include "pg/cron_text.h"
 
+#include <new>
+
 #include "pg/excerpt.h"
 #include "pg/text.h"
+#include "pg/zone.h"
 #include "timetable/describe.h"
 #include "timetable/explain.h"
 #include "timetable/rewrite.h"
+#include "timetable/rule_parse.h"
 
 namespace recur::pg {
+namespace {
 
-timetable::Cron checked_cron(std::string_view cron) {
-    const timetable::Parsed parsed = timetable::parse(cron);
-    if (!parsed.ok()) {
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("invalid cron expression \"%s\"", excerpt(cron)),
-                errdetail("%s", timetable::explain(parsed).c_str()),
-                errhint("%s", timetable::advise(cron, parsed).c_str()));
-    }
-    return parsed.cron;
+static_assert(std::is_trivially_destructible_v<timetable::Rule>);
+
+// Null if the text is refused.
+timetable::Rule* parsed_rule(std::string_view text, timetable::RuleRefusal& refusal) {
+    auto* rule = new (palloc(sizeof(timetable::Rule))) timetable::Rule;
+    return timetable::parse_rule(text, *rule, refusal) ? rule : nullptr;
 }
 
-const char* canonical_cron(std::string_view cron) {
-    checked_cron(cron);
-    return c_string(timetable::canonical(cron).view());
+timetable::Rule* checked_rule(std::string_view text) {
+    timetable::RuleRefusal refusal;
+    timetable::Rule* rule = parsed_rule(text, refusal);
+    if (!rule) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("invalid recurrence rule \"%s\"", excerpt(text)),
+                errdetail("%s", refusal.detail.c_str()), errhint("%s", c_string(refusal.hint)));
+    }
+    if (!rule->zone_id().empty()) {
+        rule->set_zone_id(canonical_zone(rule->zone_id()));
+    }
+    return rule;
+}
+
+}  // namespace
+
+CronOrRule checked_text(std::string_view text) {
+    const timetable::Parsed parsed = timetable::parse(text);
+    if (parsed.ok()) {
+        return {parsed.cron, nullptr};
+    }
+    if (!timetable::is_rule(text)) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("invalid cron expression \"%s\"", excerpt(text)),
+                errdetail("%s", timetable::explain(parsed).c_str()),
+                errhint("%s", timetable::advise(text, parsed).c_str()));
+    }
+    return {{}, checked_rule(text)};
+}
+
+std::optional<CronOrRule> find_text(std::string_view text) {
+    if (const timetable::Parsed parsed = timetable::parse(text); parsed.ok()) {
+        return CronOrRule{parsed.cron, nullptr};
+    }
+    timetable::RuleRefusal refusal;
+    timetable::Rule* rule = parsed_rule(text, refusal);
+    return rule ? std::optional(CronOrRule{{}, rule}) : std::nullopt;
+}
+
+const char* canonical_cron(std::string_view text) {
+    const timetable::Rule* rule = checked_text(text).rule;
+    return c_string((rule ? timetable::canonical(*rule) : timetable::canonical(text)).view());
 }
 
 void warn_about_wide_steps(std::string_view cron) {

@@ -1,6 +1,7 @@
 #include "pg/timetable.h"
 
-#include "timetable/parse.h"
+#include "pg/excerpt.h"
+#include "pg/text.h"
 
 namespace recur::pg {
 namespace {
@@ -10,38 +11,92 @@ static_assert(std::is_trivially_destructible_v<Timetable>);
 constexpr int64 kUnixSecondsAtPostgresEpoch =
     int64{POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE} * SECS_PER_DAY;
 
-// Rounds down to a whole second.
-timetable::Instant instant_of(WallTime time) {
-    return timetable::floor_div(timestamp(time), USECS_PER_SEC) + kUnixSecondsAtPostgresEpoch;
-}
-
-WallTime time_of(timetable::Instant instant) {
+WallTime whole_time(timetable::Instant instant) {
     return WallTime{(instant - kUnixSecondsAtPostgresEpoch) * 1s};
 }
 
-std::optional<WallTime> time_of(std::optional<timetable::Instant> instant) {
-    return instant ? std::optional(time_of(*instant)) : std::nullopt;
+void check_for_cancel() { CHECK_FOR_INTERRUPTS(); }
+
+std::optional<std::string_view> find_agreed_zone(const timetable::Rule* rule,
+                                                 std::string_view zone) {
+    if (!rule || rule->zone_id().empty() || same_zone(rule->zone_id(), zone)) {
+        return zone;
+    }
+    return same_zone(zone, "UTC") ? std::optional(rule->zone_id()) : std::nullopt;
+}
+
+std::string_view missing_start(const timetable::Rule* rule) {
+    return rule && !rule->start ? timetable::part_needing_start(*rule) : "";
+}
+
+Timetable anchored(const CronOrRule& text, const timetable::Zone& zone) {
+    if (text.rule) {
+        timetable::anchor(*text.rule, zone);
+    }
+    Timetable result = {text.cron, zone, text.rule};
+    result.check_for_cancel = check_for_cancel;
+    return result;
 }
 
 }  // namespace
 
+timetable::Instant instant_of(WallTime time) {
+    return timetable::floor_div(timestamp(time), USECS_PER_SEC) + kUnixSecondsAtPostgresEpoch;
+}
+
+timetable::Instant instant_from(WallTime time) {
+    return instant_of(time) + (timestamp(time) % USECS_PER_SEC != 0);
+}
+
+std::optional<WallTime> time_of(std::optional<timetable::Instant> instant) {
+    return instant ? std::optional(whole_time(*instant)) : std::nullopt;
+}
+
+std::string_view agreed_zone(const timetable::Rule* rule, std::string_view zone) {
+    const auto agreed = find_agreed_zone(rule, zone);
+    if (!agreed) {
+        const char* given = canonical_zone(zone);
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("the rule's TZID \"%s\" conflicts with time zone \"%s\"",
+                       c_string(rule->zone_id()), given),
+                errhint("Leave out the TZID or time_zone."));
+    }
+    return *agreed;
+}
+
 std::optional<Timetable> find_timetable(std::string_view cron, std::string_view zone) {
-    const timetable::Parsed parsed = timetable::parse(cron);
-    const auto found = find_zone(zone);
-    if (!parsed.ok() || !found) {
+    const auto text = find_text(cron);
+    if (!text || !missing_start(text->rule).empty()) {
         return std::nullopt;
     }
-    return Timetable{parsed.cron, *found};
+    const auto name = find_agreed_zone(text->rule, zone);
+    const auto found = name ? find_zone(*name) : std::nullopt;
+    return found ? std::optional(anchored(*text, *found)) : std::nullopt;
+}
+
+Timetable checked_timetable(std::string_view cron, std::optional<std::string_view> zone) {
+    const CronOrRule text = checked_text(cron);
+    if (const std::string_view part = missing_start(text.rule); !part.empty()) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("recurrence rule \"%s\" needs a DTSTART", excerpt(cron)),
+                part == "FREQ"
+                    ? errdetail("It names no day, so its FREQ repeats the day of its start.")
+                    : errdetail("Its %s counts from its start.", c_string(part)),
+                errhint("Put a line such as DTSTART:20270108T090000 before it, or give the "
+                        "schedule a starts_at."));
+    }
+    if (!zone && !text.rule) {
+        return anchored(text, {});
+    }
+    return anchored(text, checked_zone(agreed_zone(text.rule, zone.value_or("UTC"))));
 }
 
 std::optional<WallTime> next_after(const Timetable& timetable, WallTime after) {
-    return time_of(timetable::next_after(timetable.cron, instant_of(after), timetable.zone));
+    return time_of(timetable::next_after(timetable, instant_of(after)));
 }
 
 std::optional<WallTime> previous_before(const Timetable& timetable, WallTime before) {
-    const timetable::Instant rounded_up =
-        instant_of(before) + (timestamp(before) % USECS_PER_SEC != 0);
-    return time_of(timetable::previous_before(timetable.cron, rounded_up, timetable.zone));
+    return time_of(timetable::previous_before(timetable, instant_from(before)));
 }
 
 DuePlan plan_due(const Timetable& timetable, WallTime due_at, WallTime now,
@@ -50,12 +105,12 @@ DuePlan plan_due(const Timetable& timetable, WallTime due_at, WallTime now,
         return {nullptr, 0, 0, {}, {}, due_at};
     }
     const timetable::Instant first = instant_of(due_at);
-    const timetable::Plan plan = timetable::plan(timetable.cron, timetable.zone, first,
-                                                 instant_of(now), policy, max_backfill);
+    const timetable::Plan plan =
+        timetable::plan(timetable, first, instant_of(now), policy, max_backfill);
 
     // `due_at` keeps any fraction of a second that it came with.
     const auto exact = [=](timetable::Instant member) {
-        return member == first ? due_at : time_of(member);
+        return member == first ? due_at : whole_time(member);
     };
     const int count = static_cast<int>(plan.enqueued.count);
     auto* occurrences = static_cast<WallTime*>(palloc(count * sizeof(WallTime)));
@@ -63,7 +118,7 @@ DuePlan plan_due(const Timetable& timetable, WallTime due_at, WallTime now,
     for (int i = 0; i < count; i++) {
         CHECK_FOR_INTERRUPTS();
         if (i > 0) {
-            member = timetable::next_due(timetable.cron, timetable.zone, member);
+            member = timetable::next_due(timetable, member);
         }
         occurrences[i] = exact(member);
     }

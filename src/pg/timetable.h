@@ -9,13 +9,23 @@
 
 namespace recur::pg {
 
-struct Timetable {
-    timetable::Cron cron;
-    timetable::Zone zone;
-};
+// Its rule and its calendar are palloc'd in the memory context in which it was made.
+using Timetable = timetable::Timetable;
 
-// Never raises: nothing if the text does not parse or the zone is unknown.
+// Never raises: nothing if checked_timetable() would.
 std::optional<Timetable> find_timetable(std::string_view cron, std::string_view zone);
+
+// Raises 22023 for bad text, an unknown zone, a TZID that conflicts with it, or a rule that needs a
+// DTSTART and has none.
+Timetable checked_timetable(std::string_view cron, std::optional<std::string_view> zone);
+
+// The zone of a timetable: the rule's TZID if `zone` is UTC. Raises if the two conflict.
+std::string_view agreed_zone(const timetable::Rule* rule, std::string_view zone);
+
+// Whole seconds, rounded down or up.
+timetable::Instant instant_of(WallTime time);
+timetable::Instant instant_from(WallTime time);
+std::optional<WallTime> time_of(std::optional<timetable::Instant> instant);
 
 std::optional<WallTime> next_after(const Timetable& timetable, WallTime after);
 std::optional<WallTime> previous_before(const Timetable& timetable, WallTime before);

@@ -69,6 +69,14 @@ std::optional<timetable::Zone> find_zone(std::string_view name) {
     return zone ? std::optional(timetable::Zone{offset_at, zone}) : std::nullopt;
 }
 
+bool same_zone(std::string_view a, std::string_view b) {
+    pg_tz* first = cached_zone(a);
+    pg_tz* second = cached_zone(b);
+    return first && second &&
+           (first == second ||
+            are_aliases(pg_get_timezone_name(first), pg_get_timezone_name(second)));
+}
+
 timetable::Zone checked_zone(std::string_view name) { return {offset_at, known_zone(name)}; }
 
 const char* canonical_zone(std::string_view name) { return pg_get_timezone_name(known_zone(name)); }

@@ -2,6 +2,7 @@
 
 #include <unicode/ucal.h>
 
+#include "pg/excerpt.h"
 #include "pg/zone_names.h"
 #include "timetable/grammar.h"
 
@@ -222,7 +223,7 @@ ZoneName ascii_only(std::string_view name) {
     ZoneName result = {};
     for (size_t length = 0; !name.empty() && length < kLongestZoneName; length++) {
         result[length] = timetable::is_ascii(name[0]) ? name[0] : '?';
-        name = tail(name, pg_encoding_mblen(GetDatabaseEncoding(), name.data()));
+        name = tail(name, pg_encoding_mblen(likely_encoding(), name.data()));
     }
     return result;
 }

@@ -84,6 +84,17 @@ ZoneName iana_id_of(std::string_view windows_id) {
     return narrowed(iana, length, status);
 }
 
+ZoneName icu_id_of(std::string_view id) {
+    WideName wide;
+    WideName main;
+    id = timetable::head(id, kLongestZoneName);
+    std::copy(id.begin(), id.end(), wide.begin());
+    UErrorCode status = U_ZERO_ERROR;
+    const int length = ucal_getCanonicalTimeZoneID(wide.data(), static_cast<int>(id.size()),
+                                                   main.data(), main.size(), nullptr, &status);
+    return narrowed(main, length, status);
+}
+
 std::string_view respelled_windows_id(std::string_view name) {
     for (const ZoneName& id : windows_ids()) {
         if (same_word(id.data(), name)) {
@@ -151,6 +162,11 @@ pg_tz* load_zone(std::string_view name) {
     }
     pg_tz* zone = pg_tzset(terminated(name).data());
     return zone ? zone : load_under_current_name(name);
+}
+
+bool are_aliases(std::string_view a, std::string_view b) {
+    const ZoneName id = icu_id_of(a);
+    return id[0] != '\0' && id == icu_id_of(b);
 }
 
 const WindowsIds& windows_ids() {

@@ -11,6 +11,9 @@ using ZoneName = std::array<char, kLongestZoneName + 1>;
 // The zone of an IANA or Windows id in any letter case, or null.
 pg_tz* load_zone(std::string_view name);
 
+// Whether ICU knows two IANA ids as one zone.
+bool are_aliases(std::string_view a, std::string_view b);
+
 // Every Windows id that ICU knows, read at the first call.
 struct WindowsIds {
     std::array<ZoneName, 256> ids;

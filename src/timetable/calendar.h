@@ -1,7 +1,10 @@
 // The Gregorian calendar, also before it was adopted. Days are counted from 1970-01-01.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+
+#include "timetable/bits.h"
 
 namespace recur::timetable {
 
@@ -15,6 +18,21 @@ constexpr int kDaysPerCycle = 146097;
 constexpr int64_t floor_div(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);
 }
+
+constexpr int64_t floor_mod(int64_t value, int64_t divisor) {
+    return value - floor_div(value, divisor) * divisor;
+}
+
+// What a wall clock shows, as seconds from when it showed 1970-01-01 00:00:00.
+using LocalTime = int64_t;
+
+constexpr int64_t day_of(LocalTime local) { return floor_div(local, kSecondsPerDay); }
+constexpr int time_of_day(LocalTime local) {
+    return static_cast<int>(floor_mod(local, kSecondsPerDay));
+}
+
+// Sunday is 0.
+constexpr int weekday_of(int64_t day) { return static_cast<int>(floor_mod(day + 4, 7)); }
 
 // Good from the year -1999 on. Inside, years begin in March, which puts the leap day last, and
 // count from the year -2000, which keeps every division unsigned.
@@ -51,6 +69,27 @@ public:
 
     constexpr Month next() const {
         return {year_ + number_ / 12, number_ % 12 + 1, start_ + length()};
+    }
+    constexpr Month toward(Way way) const {
+        return way == kForward ? next() : containing(first_day() - 1);
+    }
+
+    // A set of this month's days has bit 1 for the first.
+    constexpr Bits all_days() const { return between(1, length()); }
+    constexpr int date_of(int64_t day) const { return static_cast<int>(day - first_day()) + 1; }
+    constexpr int64_t day_at(int date) const { return first_day() + date - 1; }
+
+    // Those of its days that lie in [first, last].
+    constexpr Bits days_within(int64_t first, int64_t last) const {
+        first = std::max(first, first_day());
+        last = std::min(last, end() - 1);
+        return first <= last ? between(date_of(first), date_of(last)) : 0;
+    }
+
+    // Those that fall on one of `weekdays`.
+    constexpr Bits days_on(Bits weekdays) const {
+        constexpr Bits kEveryWeek = bit(1) | bit(8) | bit(15) | bit(22) | bit(29);
+        return ((weekdays | weekdays << 7) >> first_weekday() & below(7)) * kEveryWeek & all_days();
     }
 
 private:

@@ -31,10 +31,10 @@ struct Plan {
 
 // The due set is `due_at`, which need not be an occurrence, and every occurrence in (due_at, now].
 // `due_at` is not after `now`.
-Plan plan(const Cron& cron, const Zone& zone, Instant due_at, Instant now, CatchUp policy,
+Plan plan(const Timetable& timetable, Instant due_at, Instant now, CatchUp policy,
           int max_backfill);
 
 // The member of a due set after `member`, which is not its last.
-Instant next_due(const Cron& cron, const Zone& zone, Instant member);
+Instant next_due(const Timetable& timetable, Instant member);
 
 }  // namespace recur::timetable

@@ -30,6 +30,7 @@ struct Cron {
 };
 
 constexpr int kLastDay = 0;
+constexpr Bits kAllSixty = between(0, 59);
 constexpr Bits kAllHours = between(0, 23);
 constexpr Bits kAllDays = between(1, 31);
 constexpr Bits kAllMonths = between(1, 12);

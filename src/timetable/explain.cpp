@@ -1,5 +1,6 @@
 #include "timetable/explain.h"
 
+#include "timetable/phrase.h"
 #include "timetable/rewrite.h"
 
 namespace recur::timetable {
@@ -149,7 +150,16 @@ Text explain(const Parsed& parsed) {
 
 Text advise(std::string_view text, const Parsed& parsed) {
     Text out;
-    if (const auto rewritten = rewrite(text)) {
+    const auto rewritten = rewrite(text);
+    const auto phrase = rule_of_phrase(text);
+    // A fixed period of several days would count from 1970, and begin on a day that no one chose.
+    if (phrase && (!rewritten || parse(rewritten->cron.view()).cron.period)) {
+        out << "Write \"" << phrase->rule.view() << '"';
+        out << (phrase->needs_start
+                    ? ", and say when it begins: with starts_at, or with a line such "
+                      "as DTSTART:20270108T090000 before it."
+                    : ".");
+    } else if (rewritten) {
         say_rewrite(out, text, *rewritten);
     } else {
         out << general_advice(text, parsed);

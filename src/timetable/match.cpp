@@ -1,7 +1,5 @@
 #include "timetable/match.h"
 
-#include "timetable/calendar.h"
-
 namespace recur::timetable {
 namespace {
 
@@ -20,24 +18,19 @@ int nearest_weekday(int day, int first_weekday, int length) {
     }
 }
 
-// The days of a month that fall on one of `weekdays`.
-Bits days_on(Bits weekdays, int first_weekday) {
-    constexpr Bits kEveryWeek = bit(1) | bit(8) | bit(15) | bit(22) | bit(29);
-    return ((weekdays | weekdays << 7) >> first_weekday & kAllWeekdays) * kEveryWeek;
-}
-
 // The days that the L, W and # forms name. Some may be past the month's end.
-Bits special_days(const Cron& cron, int first_weekday, int length) {
-    Bits days = days_on(cron.last_weekdays, first_weekday) & ~below(length - 6);
+Bits special_days(const Cron& cron, Month month) {
+    const int length = month.length();
+    Bits days = month.days_on(cron.last_weekdays) & ~below(length - 6);
     for (Bits rest = cron.nth_weekdays, week = between(1, 7); rest; rest >>= 7, week <<= 7) {
-        days |= days_on(rest & kAllWeekdays, first_weekday) & week;
+        days |= month.days_on(rest & kAllWeekdays) & week;
     }
     for (Bits rest = cron.days_before_last & below(length); rest; rest = without_lowest(rest)) {
         days |= bit(length - lowest(rest));
     }
     for (Bits rest = cron.weekdays_nearest & below(length + 1); rest; rest = without_lowest(rest)) {
         const int day = lowest(rest) == kLastDay ? length : lowest(rest);
-        days |= bit(nearest_weekday(day, first_weekday, length));
+        days |= bit(nearest_weekday(day, month.first_weekday(), length));
     }
     return days;
 }
@@ -49,12 +42,12 @@ inline Bits matching_days(const Cron& cron, Month month) {
     }
     Bits days = cron.days;
     if (cron.weekdays) {
-        days |= days_on(cron.weekdays, month.first_weekday());
+        days |= month.days_on(cron.weekdays);
     }
     if (cron.has_special_days()) {
-        days |= special_days(cron, month.first_weekday(), month.length());
+        days |= special_days(cron, month);
     }
-    return days & between(1, month.length());
+    return days & month.all_days();
 }
 
 // The two directions of a search. past() is what is left of a set beyond `n`.
@@ -84,53 +77,55 @@ struct DayAndTime {
     int second;
 };
 
-constexpr int time_of_day(int hour, int minute, int second) {
+constexpr int clock_time(int hour, int minute, int second) {
     return hour * 3600 + minute * 60 + second;
 }
 
 // The nearest matching time on the day of `from`, itself included.
-template <typename Way>
+template <typename Direction>
 std::optional<int> nearest_time(const Cron& cron, const DayAndTime& from) {
     if (has(cron.hours, from.hour)) {
         if (has(cron.minutes, from.minute)) {
-            if (const Bits seconds =
-                    Way::past(cron.seconds, from.second) | (cron.seconds & bit(from.second))) {
-                return time_of_day(from.hour, from.minute, Way::first(seconds));
+            if (const Bits seconds = Direction::past(cron.seconds, from.second) |
+                                     (cron.seconds & bit(from.second))) {
+                return clock_time(from.hour, from.minute, Direction::first(seconds));
             }
         }
-        if (const Bits minutes = Way::past(cron.minutes, from.minute)) {
-            return time_of_day(from.hour, Way::first(minutes), Way::first(cron.seconds));
+        if (const Bits minutes = Direction::past(cron.minutes, from.minute)) {
+            return clock_time(from.hour, Direction::first(minutes), Direction::first(cron.seconds));
         }
     }
-    if (const Bits hours = Way::past(cron.hours, from.hour)) {
-        return time_of_day(Way::first(hours), Way::first(cron.minutes), Way::first(cron.seconds));
+    if (const Bits hours = Direction::past(cron.hours, from.hour)) {
+        return clock_time(Direction::first(hours), Direction::first(cron.minutes),
+                          Direction::first(cron.seconds));
     }
     return std::nullopt;
 }
 
-template <typename Way>
+template <typename Direction>
 std::optional<LocalTime> nearest_match(const Cron& cron, LocalTime local) {
     const DayAndTime from(local);
     Month month = Month::containing(from.day);
     const int today = static_cast<int>(from.day - month.first_day()) + 1;
     Bits days = matching_days(cron, month);
     if (has(days, today)) {
-        if (const auto time = nearest_time<Way>(cron, from)) {
+        if (const auto time = nearest_time<Direction>(cron, from)) {
             return from.day * kSecondsPerDay + *time;
         }
     }
 
     const int start_year = month.year();
-    for (days = Way::past(days, today); !days; days = matching_days(cron, month)) {
-        if ((month.year() - start_year) * Way::kSign > kYearsPerCycle) {
+    for (days = Direction::past(days, today); !days; days = matching_days(cron, month)) {
+        if ((month.year() - start_year) * Direction::kSign > kYearsPerCycle) {
             return std::nullopt;
         }
-        const Bits months = Way::past(cron.months, month.number());
-        month = months ? Month(month.year(), Way::first(months))
-                       : Month(month.year() + Way::kSign, Way::first(cron.months));
+        const Bits months = Direction::past(cron.months, month.number());
+        month = months ? Month(month.year(), Direction::first(months))
+                       : Month(month.year() + Direction::kSign, Direction::first(cron.months));
     }
-    return (month.first_day() + Way::first(days) - 1) * kSecondsPerDay +
-           time_of_day(Way::first(cron.hours), Way::first(cron.minutes), Way::first(cron.seconds));
+    return (month.first_day() + Direction::first(days) - 1) * kSecondsPerDay +
+           clock_time(Direction::first(cron.hours), Direction::first(cron.minutes),
+                      Direction::first(cron.seconds));
 }
 
 // How many matches lie between the start of `month` and `end`, which is in it.
@@ -150,6 +145,8 @@ int64_t count_in_month(const Cron& cron, const Month& month, const DayAndTime& e
 }
 
 }  // namespace
+
+Bits days_matched(const Cron& cron, Month month) { return matching_days(cron, month); }
 
 std::optional<LocalTime> first_match(const Cron& cron, LocalTime from) {
     return nearest_match<Forward>(cron, from);

@@ -3,12 +3,12 @@
 
 #include <optional>
 
+#include "timetable/calendar.h"
 #include "timetable/cron.h"
 
 namespace recur::timetable {
 
-// What a wall clock shows, as seconds from when it showed 1970-01-01 00:00:00.
-using LocalTime = int64_t;
+Bits days_matched(const Cron& cron, Month month);
 
 // Both include their argument. Nothing means never: a whole cycle of the calendar has no match.
 std::optional<LocalTime> first_match(const Cron& cron, LocalTime from);

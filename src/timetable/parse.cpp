@@ -13,17 +13,6 @@ void refuse(Parsed& parsed, Problem problem, Field field, std::string_view part)
     }
 }
 
-// kMultiples[n] is {0, n, 2n, ...}.
-constexpr auto kMultiples = [] {
-    std::array<Bits, 61> multiples = {};
-    for (int step = 1; step < static_cast<int>(multiples.size()); step++) {
-        for (int value = 0; value < 60; value += step) {
-            multiples[step] |= bit(value);
-        }
-    }
-    return multiples;
-}();
-
 // The values of "first-last/step".
 Bits run_of(const FieldRange& range, int first, int last, int step) {
     const Bits along = kMultiples[std::min(step, 60)];

@@ -72,6 +72,13 @@ constexpr std::string_view take_word(std::string_view& text) {
     return {begin, static_cast<size_t>(end - begin)};
 }
 
+// Removes the text up to the first `separator`, and that too, and returns it.
+constexpr std::string_view take_until(std::string_view& text, char separator) {
+    const std::string_view taken = head(text, text.find(separator));
+    text = tail(text, taken.size() + 1);
+    return taken;
+}
+
 // A string of bounded length, with room for any cron text and any sentence about one.
 class Text {
 public:

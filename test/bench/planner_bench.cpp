@@ -10,6 +10,7 @@
 #include "../unit/table_zone.h"
 #include "timetable/catch_up.h"
 #include "timetable/parse.h"
+#include "timetable/rule_parse.h"
 
 namespace recur::timetable {
 namespace {
@@ -28,6 +29,27 @@ constexpr std::string_view kMixed[] = {
     "5,20,35,50 */2 * * *",
     "0 30 6 1,15 */3 *",
 };
+
+// All start in 2019, seven years before the instants that are asked about.
+constexpr std::string_view kRules[] = {
+    "DTSTART:20190101T090000 RRULE:FREQ=DAILY",
+    "DTSTART:20190104T090000 RRULE:FREQ=WEEKLY;INTERVAL=2;BYDAY=FR",
+    "DTSTART:20190101T090000 RRULE:FREQ=WEEKLY;BYDAY=MO,WE,FR;UNTIL=20301231T000000Z",
+    "DTSTART:20190101T090000 RRULE:FREQ=MONTHLY;BYMONTHDAY=15,-1",
+    "DTSTART:20190101T090000 RRULE:FREQ=MONTHLY;BYDAY=2TU",
+    "DTSTART:20190101T090000 RRULE:FREQ=MONTHLY;BYDAY=MO,TU,WE,TH,FR;BYSETPOS=-1",
+    "DTSTART:20190101T090000 RRULE:FREQ=YEARLY;BYMONTH=11;BYDAY=4TH",
+    "DTSTART:20190101T090000 RRULE:FREQ=HOURLY;INTERVAL=5",
+    "DTSTART:20190101T090000 RRULE:FREQ=MINUTELY;INTERVAL=15;BYHOUR=9,10,11,12,13,14,15,16",
+};
+
+Instant next_of_rule(std::string_view text, const Zone& zone, Instant after) {
+    Rule rule;
+    RuleRefusal refusal;
+    parse_rule(text, rule, refusal);
+    anchor(rule, zone);
+    return next_after({Cron{}, zone, &rule}, after).value();
+}
 
 volatile Instant sink;
 
@@ -54,17 +76,26 @@ void run() {
     const auto instant = [](int i) { return midnight(2026, 1, 1) + i * Instant{5257}; };
 
     report("parse", kRepeats, [&](int i) { return mixed(i).minutes; });
-    report("parse_next_utc", kRepeats,
-           [&](int i) { return *next_after(mixed(i), instant(i), Zone{}); });
-    report("parse_next_zone", kRepeats,
-           [&](int i) { return *next_after(mixed(i), instant(i), zone); });
-    report("parse_prev_zone", kRepeats,
-           [&](int i) { return *previous_before(mixed(i), instant(i), zone); });
+    report("parse_next_utc", kRepeats, [&](int i) {
+        return *next_after({mixed(i), Zone{}}, instant(i));
+    });
+    report("parse_next_zone", kRepeats, [&](int i) {
+        return *next_after({mixed(i), zone}, instant(i));
+    });
+    report("parse_prev_zone", kRepeats, [&](int i) {
+        return *previous_before({mixed(i), zone}, instant(i));
+    });
+    const auto rule = [](int i) { return kRules[i % std::size(kRules)]; };
+    const Instant seven_years = midnight(2026, 1, 1) - midnight(2019, 1, 1);
+    report("rule_next_at_start", kRepeats,
+           [&](int i) { return next_of_rule(rule(i), zone, instant(i) - seven_years); });
+    report("rule_next_seven_years_on", kRepeats,
+           [&](int i) { return next_of_rule(rule(i), zone, instant(i)); });
     report("prove_never", 20, [&](int i) {
-        return next_after(parse("0 0 30 2 *").cron, instant(i), zone).has_value();
+        return next_after({parse("0 0 30 2 *").cron, zone}, instant(i)).has_value();
     });
     report("plan_ten_years_behind", 100, [&](int i) {
-        return plan(parse("* * * * * *").cron, zone, midnight(2016, 1, 1), instant(i),
+        return plan({parse("* * * * * *").cron, zone}, midnight(2016, 1, 1), instant(i),
                     CatchUp::skip, 1)
             .skipped.count;
     });

@@ -1,4 +1,5 @@
-// Gives libFuzzer's bytes to the parser, and then to the hints, the description and the search.
+// Gives libFuzzer's bytes to the parsers of cron and of rules, and then to the hints, the
+// description and the search.
 //
 //     make -C test/unit fuzz FUZZ_SECONDS=600
 //

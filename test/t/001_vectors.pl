@@ -1,4 +1,4 @@
-# The planner's SQL functions on input from outside: other cron libraries' test cases, and text in
+# The planner's SQL functions on input from outside: other libraries' test cases, and text in
 # databases that are not UTF-8.
 use strict;
 use warnings FATAL => 'all';
@@ -32,6 +32,59 @@ for my $file (qw(strict.tsv extended.tsv))
 		is($count, scalar @rows, "every row of $file is read");
 		is_deeply(\@wrong, [], "all $count rows of $file pass") or diag(join "\n", @wrong);
 	}
+}
+
+# The file's rows as a table, with `rule` as the whole text.
+sub rule_table
+{
+	my ($path, $columns) = @_;
+	my (undef, @rows) = split /\n/, slurp_file($path);
+	my $rows = join "\n", @rows;
+	return (
+		scalar @rows, qq{
+		CREATE TEMP TABLE file (source text, dtstart timestamp, rrule text, $columns);
+		COPY file FROM STDIN;\n$rows\n\\.
+		CREATE TEMP VIEW vector AS
+		SELECT *, to_char(dtstart, '"DTSTART:"YYYYMMDD"T"HH24MISS') || ' RRULE:' || rrule AS rule FROM file;
+		SET timezone = 'UTC';});
+}
+
+SKIP:
+{
+	my $folder = $ENV{RECUR_VECTORS} // '';
+	skip 'RECUR_VECTORS does not name a folder of test vectors', 2 unless -f "$folder/rrule.tsv";
+
+	my ($count, $table) = rule_table("$folder/rrule.tsv", 'expected text, complete boolean');
+	is( $node->safe_psql(
+			'postgres', qq{$table
+			SELECT count(*), string_agg(source, ' ') FILTER (WHERE NOT (forwards AND stored AND backwards))
+			FROM vector,
+				LATERAL (SELECT string_to_array(expected, ',', '-')::timestamptz[]) AS e (listed),
+				array_remove(listed, NULL) AS times,
+				LATERAL (SELECT cardinality(times) + complete::int, dtstart - interval '1 year') AS a (asked, before),
+				LATERAL (SELECT ARRAY(SELECT recur.cron_upcoming(rule, asked, before)) = times,
+					ARRAY(SELECT recur.cron_upcoming(recur.cron_canonical(lower(rule)), asked, before)) = times,
+					NOT EXISTS (SELECT FROM unnest(times) WITH ORDINALITY AS u (t, n)
+								WHERE recur.cron_prev(rule, t) IS DISTINCT FROM times[n - 1])
+						AND (NOT complete OR recur.cron_prev(rule, '9999-12-31') IS NOT DISTINCT FROM times[cardinality(times)])
+					) AS c (forwards, stored, backwards)}),
+		"$count|",
+		"all $count rows of rrule.tsv pass");
+
+	($count, $table) = rule_table("$folder/rrule_refused.tsv", 'why text');
+	is( $node->safe_psql(
+			'postgres', qq{$table
+			CREATE FUNCTION pg_temp.refusal(rule text, OUT detail text) LANGUAGE plpgsql AS \$\$
+			BEGIN
+				PERFORM recur.cron_next(rule);
+				detail := '';
+			EXCEPTION WHEN invalid_parameter_value THEN
+				GET STACKED DIAGNOSTICS detail = pg_exception_detail;
+			END \$\$;
+			SELECT count(*), string_agg(source, ' ') FILTER (WHERE pg_temp.refusal(rule) !~ substring(why FROM '[A-Z]+'))
+			FROM vector}),
+		"$count|",
+		"all $count rows of rrule_refused.tsv are refused, with the part named");
 }
 
 # The client speaks UTF-8, so a character cut in two would fail the message's conversion.

@@ -7,7 +7,9 @@
 #include "timetable/catch_up.h"
 #include "timetable/describe.h"
 #include "timetable/explain.h"
+#include "timetable/phrase.h"
 #include "timetable/rewrite.h"
+#include "timetable/rule_parse.h"
 
 namespace recur::timetable {
 namespace {
@@ -22,6 +24,13 @@ const char* broken_by_refusal(std::string_view text, const Parsed& parsed) {
     if (rewritten && !parse(rewritten->cron.view()).ok()) {
         return "hinted text is accepted";
     }
+    if (const auto phrase = rule_of_phrase(text)) {
+        Rule rule;
+        RuleRefusal refusal;
+        if (!parse_rule(phrase->rule.view(), rule, refusal)) {
+            return "a hinted rule is accepted";
+        }
+    }
     // Text near the limit may outgrow it when rewritten.
     const std::string opted_in = "extended " + std::string(text);
     const Parsed extended = parse(opted_in);
@@ -32,22 +41,67 @@ const char* broken_by_refusal(std::string_view text, const Parsed& parsed) {
     return nullptr;
 }
 
-const char* broken_by_search(const Cron& cron, Instant after) {
-    static const TableZone eastern = TableZone::eastern();
-    const Zone zone = eastern.zone();
-    const auto next = next_after(cron, after, zone);
+const char* broken_by_search(const Timetable& timetable, Instant after) {
+    const auto next = next_after(timetable, after);
     if (!next) {
-        return count_occurrences(cron, after, after + 800 * kSecondsPerDay, zone) == 0
+        return count_occurrences(timetable, after, after + 800 * kSecondsPerDay) == 0
                    ? nullptr
                    : "what never fires counts nothing";
     }
-    if (*next <= after || previous_before(cron, *next + 1, zone) != next ||
-        previous_before(cron, *next, zone) > after) {
+    if (*next <= after || previous_before(timetable, *next + 1) != next ||
+        previous_before(timetable, *next) > after) {
         return "previous inverts next";
     }
-    const Plan due = plan(cron, zone, after, *next, CatchUp::coalesce, 1);
+    const Plan due = plan(timetable, after, *next, CatchUp::coalesce, 1);
     return due.enqueued.first == *next && due.skipped.count == 1 ? nullptr
                                                                  : "a plan agrees with next";
+}
+
+Zone eastern() {
+    static const TableZone table = TableZone::eastern();
+    return table.zone();
+}
+
+// With no calendar, and with one of the policies.
+const char* broken_by_searches(std::string_view text, const Timetable& plain) {
+    static const int32_t closed[] = {midnight(2026, 3, 9) / kSecondsPerDay,
+                                     midnight(2026, 10, 30) / kSecondsPerDay};
+    static const BusinessDays calendar = {bit(0) | bit(6), {closed, 2}, {}};
+    const size_t hash = std::hash<std::string_view>()(text);
+    Timetable worked = plain;
+    worked.calendar = &calendar;
+    worked.when_closed = static_cast<WhenClosed>(hash % 3);
+    const auto scatter = static_cast<Instant>(hash / 3 % (2 * kSecondsPerDay));
+    for (const Timetable& timetable : {plain, worked}) {
+        for (const Instant start : {kFirstInstant, midnight(2026, 3, 7), midnight(2026, 10, 31),
+                                    midnight(9999, 12, 30)}) {
+            if (const char* broken = broken_by_search(timetable, start + scatter)) {
+                return broken;
+            }
+        }
+    }
+    return nullptr;
+}
+
+const char* broken_by_rule(std::string_view text) {
+    Rule rule;
+    RuleRefusal refusal;
+    if (!parse_rule(text, rule, refusal)) {
+        return is_whole_sentence(refusal.detail) && !refusal.hint.empty()
+                   ? nullptr
+                   : "a refused rule has a detail and a hint";
+    }
+    const Text stored = canonical(rule);
+    Rule again;
+    if (!is_rule(stored.view()) || !parse_rule(stored.view(), again, refusal) ||
+        canonical(again).view() != stored.view()) {
+        return "the canonical form of a rule is stable";
+    }
+    if (describe(rule).empty() || describe(rule).view() != describe(again).view()) {
+        return "the canonical form of a rule has the same description";
+    }
+    anchor(rule, eastern());
+    return broken_by_searches(text, {Cron{}, eastern(), &rule});
 }
 
 }  // namespace
@@ -64,7 +118,7 @@ const char* broken_invariant(std::string_view text) {
     WideSteps wide_steps = {};
     const Parsed parsed = parse(text, &wide_steps);
     if (!parsed.ok()) {
-        return broken_by_refusal(text, parsed);
+        return is_rule(text) ? broken_by_rule(text) : broken_by_refusal(text, parsed);
     }
     const Text stored = canonical(text);
     const Parsed again = parse(stored.view());
@@ -75,15 +129,7 @@ const char* broken_invariant(std::string_view text) {
     if (describe(parsed.cron).empty()) {
         return "accepted text has a description";
     }
-    const auto scatter =
-        static_cast<Instant>(std::hash<std::string_view>()(text) % (2 * kSecondsPerDay));
-    for (const Instant start :
-         {kFirstInstant, midnight(2026, 3, 7), midnight(2026, 10, 31), midnight(9999, 12, 30)}) {
-        if (const char* rule = broken_by_search(parsed.cron, start + scatter)) {
-            return rule;
-        }
-    }
-    return nullptr;
+    return broken_by_searches(text, {parsed.cron, eastern()});
 }
 
 }  // namespace recur::timetable

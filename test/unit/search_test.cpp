@@ -3,6 +3,7 @@
 #include <ctime>
 #include <string>
 
+#include "seeded_random.h"
 #include "table_zone.h"
 #include "tap.h"
 #include "timetable/catch_up.h"
@@ -108,19 +109,6 @@ TEST(never_is_told_from_rarely) {
     CHECK(first_match(rare, midnight(2088, 3, 1)) == midnight(2128, 2, 29), "0#5");
 }
 
-class Random {
-public:
-    int below(int limit) { return rand_r(&seed_) % limit; }
-
-    template <typename T, size_t N>
-    const T& among(const T (&choices)[N]) {
-        return choices[below(N)];
-    }
-
-private:
-    unsigned seed_ = 20260308;
-};
-
 // The clock-change rules as the manual words them, for each second of (after, until].
 std::vector<Instant> walk(const Cron& cron, const DayRule& rule, const Zone& zone, Instant after,
                           Instant until) {
@@ -170,19 +158,20 @@ void check_span(const Cron& cron, const Zone& zone, const std::vector<Instant>& 
                 Instant to, const std::string& subject) {
     const auto later = std::upper_bound(fired.begin(), fired.end(), from);
     const auto not_earlier = std::lower_bound(fired.begin(), fired.end(), from);
-    CHECK(later == fired.end() || next_after(cron, from, zone) == *later, subject);
-    CHECK(not_earlier == fired.begin() || previous_before(cron, from, zone) == not_earlier[-1],
+    CHECK(later == fired.end() || next_after({cron, zone}, from) == *later, subject);
+    CHECK(not_earlier == fired.begin() || previous_before({cron, zone}, from) == not_earlier[-1],
           subject);
 
     std::vector<Instant> due(later, std::upper_bound(later, fired.end(), to));
     due.insert(due.begin(), from);
-    check_plan(plan(cron, zone, from, to, CatchUp::none, 3), due, 0, 0, subject);
-    check_plan(plan(cron, zone, from, to, CatchUp::skip, 3), due, 0, 1, subject);
-    check_plan(plan(cron, zone, from, to, CatchUp::backfill, 3), due, 0,
+    check_plan(plan({cron, zone}, from, to, CatchUp::none, 3), due, 0, 0, subject);
+    check_plan(plan({cron, zone}, from, to, CatchUp::skip, 3), due, 0, 1, subject);
+    check_plan(plan({cron, zone}, from, to, CatchUp::backfill, 3), due, 0,
                std::min<size_t>(3, due.size()), subject);
-    check_plan(plan(cron, zone, from, to, CatchUp::coalesce, 3), due, due.size() - 1, 1, subject);
-    CHECK(plan(cron, zone, from, to, CatchUp::skip, 3).next_fire_at == next_after(cron, to, zone),
-          subject);
+    check_plan(plan({cron, zone}, from, to, CatchUp::coalesce, 3), due, due.size() - 1, 1, subject);
+    CHECK(
+        plan({cron, zone}, from, to, CatchUp::skip, 3).next_fire_at == next_after({cron, zone}, to),
+        subject);
 }
 
 // Real zones have moved by each of these amounts. Two changes within hours are harder than any.

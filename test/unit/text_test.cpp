@@ -119,11 +119,18 @@ TEST(the_longest_description_is_not_cut) {
 
 TEST(damaged_text_keeps_the_invariants) {
     const std::string_view seeds[] = {
-        "*/15 9-17 * * 1-5",         "extended 0 0 L-2,15W JAN-mar FRI#2,5L",
-        "extended every 90 minutes", "CRON_TZ=Asia/Tokyo @daily",
-        "cron(0 18 ? * 2-6 *)",      "@every 1h30m",
-        "0 0 0 ? * fri-mon/2"};
-    const std::string_view alphabet = " ,-/*?#@$LW01279(\xa0\xc2";
+        "*/15 9-17 * * 1-5",
+        "extended 0 0 L-2,15W JAN-mar FRI#2,5L",
+        "extended every 90 minutes",
+        "CRON_TZ=Asia/Tokyo @daily",
+        "cron(0 18 ? * 2-6 *)",
+        "@every 1h30m",
+        "0 0 0 ? * fri-mon/2",
+        "every other Friday at 5:30pm",
+        "DTSTART;TZID=\"Asia/Tokyo\":20260108T090000 RRULE:FREQ=WEEKLY;COUNT=20;BYDAY=MO,FR "
+        "EXDATE:20260309",
+        "FREQ=MONTHLY;BYDAY=-1FR,TU;BYSETPOS=1,-2;UNTIL=20270101T000000Z"};
+    const std::string_view alphabet = " ,-/*?#@$LW01279(\xa0\xc2;:=\n";
     unsigned seed = 1;
     for (const std::string_view original : seeds) {
         for (int round = 0; round < 300; round++) {

@@ -14,7 +14,9 @@ ZONE = "America/New_York"
 
 # By the name that planner_bench.cpp prints: the label, and the target in nanoseconds.
 NATIVE = {"parse_next_utc": ("Parse and next, in UTC", 200),
-          "parse_next_zone": ("Parse and next, in a zone", 400)}
+          "parse_next_zone": ("Parse and next, in a zone", 400),
+          "rule_next_at_start": ("Parse and next of a rule, in a zone", 2000),
+          "rule_next_seven_years_on": ("The same, seven years after DTSTART", 2000)}
 
 EXPRESSIONS = ["* * * * *", "*/15 * * * *", "0 2 * * *", "0 9 * * 1-5", "30 4 1,15 * *",
                "0 0 1 1 *", "*/10 * * * * *", "0 */6 * * *", "5,35 8-18 * * 1-5", "0 0 13 * 5"]
