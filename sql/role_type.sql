@@ -67,6 +67,18 @@ SELECT owner::text, owner::name, owner::regrole, pg_get_userbyid(owner), upper(o
        format('%I', owner), to_jsonb(typed)
 FROM typed WHERE name = 'typed m';
 
+-- A FULL JOIN needs an operator that can merge or hash. With recur on the path, that is the type's own.
+CREATE TEMP VIEW counted AS SELECT owner, count(*) AS jobs FROM recur.jobs WHERE schedule_name LIKE 'typed %' GROUP BY owner;
+SELECT name, jobs FROM typed FULL JOIN counted USING (owner) ORDER BY name;
+SET search_path = recur;
+SET enable_hashjoin = off;
+SELECT name, jobs FROM typed FULL JOIN counted USING (owner) ORDER BY name;
+RESET enable_hashjoin;
+SET enable_mergejoin = off;
+SELECT name, jobs FROM typed FULL JOIN counted ON typed.owner = counted.owner ORDER BY name;
+RESET enable_mergejoin;
+RESET search_path;
+
 -- A name that is no role's is kept, marked, and stays marked when such a role appears.
 CREATE TEMP TABLE kept (owner recur.role);
 INSERT INTO kept VALUES ('regress_ghost'), ('regress_ghost (missing)'), ('regress_other'), ('regress_bob');

@@ -26,6 +26,10 @@ RECUR_SQL_FUNCTION(recur_role_send) {
 
 RECUR_SQL_FUNCTION(recur_role_oid) { PG_RETURN_OID(pg::role_oid(PG_GETARG_DATUM(0))); }
 
+RECUR_SQL_FUNCTION(recur_role_can_run_jobs) { PG_RETURN_BOOL(!pg::find_lockout(PG_GETARG_OID(0))); }
+
+RECUR_SQL_FUNCTION(recur_role_hash) { PG_RETURN_UINT32(pg::hash_role(PG_GETARG_DATUM(0))); }
+
 RECUR_SQL_FUNCTION(recur_role_cmp) { PG_RETURN_INT32(compare(fcinfo)); }
 RECUR_SQL_FUNCTION(recur_role_lt) { PG_RETURN_BOOL(compare(fcinfo) < 0); }
 RECUR_SQL_FUNCTION(recur_role_le) { PG_RETURN_BOOL(compare(fcinfo) <= 0); }

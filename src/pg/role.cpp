@@ -2,6 +2,7 @@
 // that two missing owners stay apart and a DBA can still tell whose rows they were.
 #include "pg/role.h"
 
+#include "pg/role_settings.h"
 #include "pg/text.h"
 #include "timetable/text.h"
 
@@ -29,6 +30,25 @@ bool may_connect(Oid role) {
     return pg_database_aclcheck(MyDatabaseId, role, ACL_CONNECT) == ACLCHECK_OK;
 #endif
 }
+
+// Before PostgreSQL 17, a background worker cannot connect as a role without LOGIN.
+#if PG_VERSION_NUM >= 170000
+constexpr const char* kLoginHint =
+    "A job connects as its owner, so that role needs LOGIN, unless a superuser runs ALTER ROLE ... "
+    "SET recur.allow_nologin = on for it.";
+
+bool is_excused_from_login(Oid role) {
+    const char* setting = find_role_setting(role, "recur.allow_nologin");
+    bool is_on = false;
+    return setting != nullptr && parse_bool(setting, &is_on) && is_on;
+}
+#else
+constexpr const char* kLoginHint =
+    "A job connects as its owner, so that role needs LOGIN. The setting recur.allow_nologin needs "
+    "PostgreSQL 17 or later.";
+
+bool is_excused_from_login(Oid /*role*/) { return false; }
+#endif
 
 }  // namespace
 
@@ -71,6 +91,12 @@ int compare_roles(Datum left, Datum right) {
     return label_of(left).compare(label_of(right));
 }
 
+uint32 hash_role(Datum role) {
+    const std::string_view bytes = text_view(role);
+    return hash_bytes(reinterpret_cast<const unsigned char*>(bytes.data()),
+                      static_cast<int>(bytes.size()));
+}
+
 std::optional<Lockout> find_lockout(Oid role) {
     HeapTuple tuple = SearchSysCache1(AUTHOID, ObjectIdGetDatum(role));
     if (!HeapTupleIsValid(tuple)) {
@@ -80,11 +106,11 @@ std::optional<Lockout> find_lockout(Oid role) {
     const bool can_log_in = reinterpret_cast<Form_pg_authid>(GETSTRUCT(tuple))->rolcanlogin;
     ReleaseSysCache(tuple);
 
-    if (!can_log_in) {
+    if (!can_log_in && !is_excused_from_login(role)) {
         return Lockout{
             ERRCODE_INSUFFICIENT_PRIVILEGE,
             psprintf("role \"%s\" is not permitted to log in", GetUserNameFromId(role, false)),
-            "A job connects as its owner, so that role needs LOGIN."};
+            kLoginHint};
     }
     if (!may_connect(role)) {
         return Lockout{ERRCODE_INSUFFICIENT_PRIVILEGE,

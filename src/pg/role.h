@@ -13,6 +13,7 @@ Oid role_oid(Datum role);
 Datum role_from_name(const char* name);
 char* role_name(Datum role);
 int compare_roles(Datum left, Datum right);
+uint32 hash_role(Datum role);
 
 // Why jobs cannot run as this role in this database.
 struct Lockout {

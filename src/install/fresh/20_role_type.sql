@@ -47,7 +47,8 @@ CREATE FUNCTION recur.role_gt(recur.role, recur.role) RETURNS boolean
 CREATE OPERATOR recur.< (FUNCTION = recur.role_lt, LEFTARG = recur.role, RIGHTARG = recur.role);
 CREATE OPERATOR recur.<= (FUNCTION = recur.role_le, LEFTARG = recur.role, RIGHTARG = recur.role);
 CREATE OPERATOR recur.= (FUNCTION = recur.role_eq, LEFTARG = recur.role, RIGHTARG = recur.role,
-                         COMMUTATOR = OPERATOR(recur.=), RESTRICT = eqsel, JOIN = eqjoinsel);
+                         COMMUTATOR = OPERATOR(recur.=), RESTRICT = eqsel, JOIN = eqjoinsel,
+                         MERGES, HASHES);
 CREATE OPERATOR recur.>= (FUNCTION = recur.role_ge, LEFTARG = recur.role, RIGHTARG = recur.role);
 CREATE OPERATOR recur.> (FUNCTION = recur.role_gt, LEFTARG = recur.role, RIGHTARG = recur.role);
 

@@ -1,0 +1,125 @@
+#include "pg/role_settings.h"
+
+namespace recur::pg {
+namespace {
+
+struct SavedSetting {
+    config_generic* variable;
+    const char* value;
+    GucSource source;
+};
+
+const char* find_in_array(Datum settings, const char* name) {
+    Datum* entries = nullptr;
+    int count = 0;
+    deconstruct_array(DatumGetArrayTypeP(settings), TEXTOID, -1, false, TYPALIGN_INT, &entries,
+                      nullptr, &count);
+    const size_t length = strlen(name);
+    for (int i = 0; i < count; i++) {
+        const char* entry = TextDatumGetCString(entries[i]);
+        if (pg_strncasecmp(entry, name, length) == 0 && entry[length] == '=') {
+            return entry + length + 1;
+        }
+    }
+    return nullptr;
+}
+
+const char* find_stored(Relation catalog, Oid database, Oid role, const char* name) {
+    std::array<ScanKeyData, 2> keys{};
+    ScanKeyInit(&keys[0], Anum_pg_db_role_setting_setdatabase, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(database));
+    ScanKeyInit(&keys[1], Anum_pg_db_role_setting_setrole, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(role));
+    SysScanDesc scan = systable_beginscan(catalog, DbRoleSettingDatidRolidIndexId, true, nullptr,
+                                          keys.size(), keys.data());
+    const char* value = nullptr;
+    if (HeapTuple tuple = systable_getnext(scan)) {
+        bool is_null = false;
+        const Datum settings = heap_getattr(tuple, Anum_pg_db_role_setting_setconfig,
+                                            RelationGetDescr(catalog), &is_null);
+        value = is_null ? nullptr : find_in_array(settings, name);
+    }
+    systable_endscan(scan);
+    return value;
+}
+
+// All that ALTER ROLE could change.
+List* save_settings() {
+#if PG_VERSION_NUM >= 160000
+    int count = 0;
+    config_generic** variables = get_guc_variables(&count);
+#else
+    const int count = GetNumConfigOptions();
+    config_generic** variables = get_guc_variables();
+#endif
+    List* saved = NIL;
+    std::for_each_n(variables, count, [&](config_generic* variable) {
+        if (variable->context >= PGC_SUSET) {
+            const char* value = GetConfigOption(variable->name, false, false);
+            auto* setting = static_cast<SavedSetting*>(palloc(sizeof(SavedSetting)));
+            *setting = {variable, pstrdup(value != nullptr ? value : ""), variable->source};
+            saved = lappend(saved, setting);
+        }
+    });
+    return saved;
+}
+
+// A value yields only to a stronger source, so its source is weakened first, as a reload does for
+// a line that has left the file. Not down to PGC_S_DEFAULT: PostgreSQL lists those that are above.
+void restore(const SavedSetting& saved) {
+    const GucSource source = std::max(saved.source, PGC_S_DYNAMIC_DEFAULT);
+    saved.variable->source = saved.variable->reset_source = source;
+    set_config_option(saved.variable->name, saved.value, PGC_SUSET, source, GUC_ACTION_SET, true,
+                      WARNING, false);
+}
+
+void apply_database_settings() {
+    Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
+    Snapshot snapshot = RegisterSnapshot(GetCatalogSnapshot(DbRoleSettingRelationId));
+    ApplySetting(snapshot, MyDatabaseId, InvalidOid, catalog, PGC_S_DATABASE);
+    ApplySetting(snapshot, InvalidOid, InvalidOid, catalog, PGC_S_GLOBAL);
+    UnregisterSnapshot(snapshot);
+    table_close(catalog, AccessShareLock);
+}
+
+}  // namespace
+
+const char* find_role_setting(Oid role, const char* name) {
+    Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
+    const char* value = find_stored(catalog, MyDatabaseId, role, name);
+    if (value == nullptr) {
+        value = find_stored(catalog, InvalidOid, role, name);
+    }
+    table_close(catalog, AccessShareLock);
+    return value;
+}
+
+// PostgreSQL has no way to connect without a role's settings, so they are undone.
+void without_role_settings(void (*connect)()) {
+    MemoryContext memory =
+        AllocSetContextCreate(TopMemoryContext, "pg_recur settings", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    List* saved = save_settings();
+    MemoryContextSwitchTo(caller);
+    connect();
+
+    StartTransactionCommand();
+    bool has_restored = false;
+    ListCell* cell = nullptr;
+    foreach (cell, saved) {
+        const auto* setting = static_cast<const SavedSetting*>(lfirst(cell));
+        const GucSource source = setting->variable->reset_source;
+        if (source == PGC_S_USER || source == PGC_S_DATABASE_USER) {
+            restore(*setting);
+            has_restored = true;
+        }
+    }
+    if (has_restored) {
+        apply_database_settings();
+    }
+    CommitTransactionCommand();
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(memory);
+}
+
+}  // namespace recur::pg

@@ -1,0 +1,14 @@
+// What ALTER ROLE ... SET has stored.
+#pragma once
+
+#include "pg/postgres.h"
+
+namespace recur::pg {
+
+// The role's own value for this database, or else for all databases. Null if it has neither.
+const char* find_role_setting(Oid role, const char* name);
+
+// Runs `connect`, and leaves the process with the settings of the server and the database only.
+void without_role_settings(void (*connect)());
+
+}  // namespace recur::pg
