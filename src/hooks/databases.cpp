@@ -17,11 +17,59 @@ bool caller_owns(Oid database) {
 }
 
 // Takes the lock that the statement is about to take, which keeps new workers from starting.
-void clear_database(const char* name, LOCKMODE mode) {
+// False if there is no such database, or it is not the caller's.
+bool clear_database(const char* name, LOCKMODE mode) {
     const Oid database = get_database_oid(name, true);
-    if (OidIsValid(database) && caller_owns(database)) {
-        LockSharedObject(DatabaseRelationId, database, 0, mode);
-        ipc::retire_workers(database, InvalidOid);
+    if (!OidIsValid(database) || !caller_owns(database)) {
+        return false;
+    }
+    LockSharedObject(DatabaseRelationId, database, 0, mode);
+    ipc::retire_workers(database, InvalidOid);
+    return true;
+}
+
+struct Occupant {
+    int pid;
+    Oid owner;  // InvalidOid for a scheduler
+    bool has_jobs;
+};
+
+// Whether the database has a worker that will leave by itself, or that the caller may not end.
+// A scheduler runs nothing of anyone's, so it is ended here on the caller's behalf.
+bool has_worker_to_wait_for(Oid database) {
+    auto* first = static_cast<Occupant*>(palloc(sizeof(Occupant) * ipc::pool->slot_count));
+    Occupant* last = first;
+    ipc::with_pool_locked([&](const ipc::Pool& locked) {
+        for (ipc::Slot& slot : locked) {
+            if (slot.is_alive() && slot.lane.database == database && slot.pid != 0) {
+                *last++ = {slot.pid, slot.lane.owner, slot.has_jobs()};
+                if (slot.lane.kind == ipc::Kind::scheduler && slot.state == ipc::SlotState::busy) {
+                    kill(slot.pid, SIGTERM);
+                }
+            }
+        }
+    });
+    const bool found = std::any_of(first, last, [&](const Occupant& worker) {
+        // One that waits for the database's lock has not connected, and is in nobody's way.
+        const PGPROC* process = BackendPidGetProc(worker.pid);
+        return process != nullptr && process->databaseId == database &&
+               (!worker.has_jobs || !has_privs_of_role(GetUserId(), worker.owner));
+    });
+    pfree(first);
+    return found;
+}
+
+// FORCE fails at once if it meets a process that the caller may not signal. So the workers get the
+// five seconds to leave that they would get without FORCE.
+void clear_database_by_force(const char* name) {
+    const Oid database = get_database_oid(name, true);
+    if (ipc::pool == nullptr || superuser() || database == MyDatabaseId ||
+        !clear_database(name, AccessExclusiveLock)) {
+        return;
+    }
+    const SteadyTime give_up_at = pg::steady_now() + 5s;
+    while (has_worker_to_wait_for(database) && pg::steady_now() < give_up_at) {
+        pg::sleep_on_latch(10ms);
     }
 }
 
@@ -50,6 +98,12 @@ void stand_aside_for(Node* statement) {
         DefElem* source = pg::find_option(castNode(CreatedbStmt, statement)->options, "template");
         if (source != nullptr && source->arg != nullptr) {
             clear_database(defGetString(source), ShareLock);
+        }
+    } else if (IsA(statement, DropdbStmt)) {
+        const auto* drop = castNode(DropdbStmt, statement);
+        // Inside a transaction block, the statement is about to be refused.
+        if (pg::find_option(drop->options, "force") != nullptr && !IsTransactionBlock()) {
+            clear_database_by_force(drop->dbname);
         }
     } else if (IsA(statement, RenameStmt)) {
         const auto* rename = castNode(RenameStmt, statement);
