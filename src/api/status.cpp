@@ -3,6 +3,7 @@
 #include "pg/clock.h"
 #include "pg/text.h"
 #include "pg/timetable.h"
+#include "pg/worker_slots.h"
 
 namespace recur::api {
 namespace {
@@ -15,7 +16,8 @@ bool is_short_of_slots(const ipc::Pool& pool) {
         return !RecoveryInProgress();
     }
     const WallTime now = pg::now();
-    return pool.ran_short_at > now - kShortageMemory && pool.ran_short_at <= now;
+    return (pool.ran_short_at > now - kShortageMemory && pool.ran_short_at <= now) ||
+           pg::count_background_workers([](pid_t /*pid*/) { return true; }) >= max_worker_processes;
 }
 
 }  // namespace

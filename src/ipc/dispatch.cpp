@@ -13,10 +13,18 @@ void mail(Pool& locked, const Notice& notice) {
     locked.wake_launcher();
 }
 
-Slot* find_executor_with(const Pool& locked, const AttemptKey& attempt) {
-    Slot* found = std::find_if(locked.begin(), locked.end(), [&](const Slot& slot) {
-        return slot.state == SlotState::busy && slot.lane.database == MyDatabaseId &&
-               (slot.running.covers(attempt) || slot.claimed.covers(attempt));
+// Null if no executor lists the attempt.
+Slot* find_executor_with(const Pool& locked, const AttemptKey& attempt, bool tell_it_to_stop) {
+    Slot* found = std::find_if(locked.begin(), locked.end(), [&](Slot& slot) {
+        bool is_listed = false;
+        if (slot.state == SlotState::busy && slot.lane.database == MyDatabaseId) {
+            slot.with_jobs_locked([&] {
+                ListedJob& job = slot.running.covers(attempt) ? slot.running : slot.claimed;
+                is_listed = job.covers(attempt);
+                job.stop = job.stop || (is_listed && tell_it_to_stop);
+            });
+        }
+        return is_listed;
     });
     return found != locked.end() ? found : nullptr;
 }
@@ -30,7 +38,7 @@ void if_preloaded(Action action) {
 
 }  // namespace
 
-void rouse(Pool& locked, const LaneKey& lane, WallTime due_at) {
+void wake_lane_by(Pool& locked, const LaneKey& lane, WallTime due_at) {
     if (due_at == kNever) {
         return;
     }
@@ -58,23 +66,29 @@ void rouse(Pool& locked, const LaneKey& lane, WallTime due_at) {
     }
 }
 
+bool tell_lane(Pool& locked, const LaneKey& lane, const WakeUp& wake_up) {
+    const WallTime due_at = wake_up.due_at();
+    bool has_worker = false;
+    bool is_sooner = false;
+    for (Slot& slot : locked) {
+        if (slot.serves(lane)) {
+            has_worker = true;
+            is_sooner = is_sooner || due_at < slot.due_at;
+            slot.wake_up.merge(wake_up);
+            slot.has_wake_up = true;
+            slot.due_at = std::min(slot.due_at, due_at);
+        }
+    }
+    if (is_sooner) {
+        wake_lane_by(locked, lane, due_at);
+    }
+    return has_worker;
+}
+
 void post(const LaneKey& lane, const WakeUp& wake_up) {
     if_preloaded([&](Pool& locked) {
-        const WallTime due_at = wake_up.due_at();
-        bool has_worker = false;
-        bool is_sooner = false;
-        for (Slot& slot : locked) {
-            if (slot.serves(lane)) {
-                has_worker = true;
-                is_sooner = is_sooner || due_at < slot.due_at;
-                slot.wake_up.merge(wake_up);
-                slot.due_at = std::min(slot.due_at, due_at);
-            }
-        }
-        if (!has_worker) {
-            mail(locked, {lane, due_at, 0});
-        } else if (is_sooner) {
-            rouse(locked, lane, due_at);
+        if (!tell_lane(locked, lane, wake_up)) {
+            mail(locked, {lane, wake_up.due_at(), 0});
         }
     });
 }
@@ -97,9 +111,7 @@ bool mailbox_is_filling() {
 void ask_all_to_recheck(Pool& locked) {
     for (Slot& slot : locked) {
         if (slot.state != SlotState::free) {
-            slot.wake_up.merge(kRecheck);
-            slot.due_at = kLongAgo;
-            rouse(locked, slot.lane, slot.due_at);
+            tell_lane(locked, slot.lane, kRecheck);
         }
     }
 }
@@ -132,8 +144,7 @@ void report_catalog_change() {
 
 void interrupt_job(const AttemptKey& attempt) {
     if_preloaded([&](Pool& locked) {
-        if (Slot* slot = find_executor_with(locked, attempt)) {
-            (slot->running.covers(attempt) ? slot->running : slot->claimed).stop = true;
+        if (Slot* slot = find_executor_with(locked, attempt, true)) {
             kill(slot->pid, SIGUSR2);
         }
     });
@@ -141,7 +152,8 @@ void interrupt_job(const AttemptKey& attempt) {
 
 bool executor_has(const AttemptKey& attempt) {
     bool found = false;
-    if_preloaded([&](Pool& locked) { found = find_executor_with(locked, attempt) != nullptr; });
+    if_preloaded(
+        [&](Pool& locked) { found = find_executor_with(locked, attempt, false) != nullptr; });
     return found;
 }
 

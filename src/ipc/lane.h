@@ -2,13 +2,13 @@
 // owner's jobs in a database. It is the unit of wake-ups and of fairness.
 #pragma once
 
+#include "base/worker_kind.h"
 #include "pg/clock.h"
 #include "pg/postgres.h"
 
 namespace recur::ipc {
 
-// As wide as an Oid, so that LaneKey has no padding and can be a hash key.
-enum class Kind : uint32 { scheduler, executor };
+using Kind = WorkerKind;
 
 struct LaneKey {
     Oid database;

@@ -1,4 +1,6 @@
-// A worker's own slot in the pool.
+// A worker's own slot in the pool. An executor with a backlog goes through take_wake_up(),
+// list_claimed(), publish() and run_claimed() for each job, and none of them takes the pool's lock
+// unless something has changed.
 #pragma once
 
 #include "ipc/pool.h"
@@ -23,11 +25,17 @@ WallTime due_at();
 
 bool is_retired();
 
+// Counts this executor against its owner's cap, of which 0 is none. False if there is no room.
+bool fits_role_cap(int cap);
+
+bool waits_for_permit();
+
 // True if this worker is to make room for a lane that is waiting.
 bool agree_to_yield();
 
-// Sleeps until the lane has work, a signal comes or `limit` has passed.
-void wait_for_work(Duration limit);
+// Sleeps until the lane has work, a signal comes or `limit` has passed. `active_at` is when it
+// last had some.
+void wait_for_work(Duration limit, SteadyTime active_at);
 
 // An executor lists a job from before its claim commits until after its outcome has.
 void list_claimed(int64 first_id, int64 last_id, WallTime started_at);

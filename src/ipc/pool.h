@@ -1,5 +1,13 @@
 // The shared memory: a slot for each worker, and the launcher's mailbox. It holds only hints; the
 // tables are the truth.
+//
+// The pool's lock guards all of it, with two exceptions that let an executor go from job to job
+// without taking that lock:
+//
+//  - A slot's listed jobs are guarded by its own spinlock. Only its worker changes which they are.
+//    Others take the pool's lock first, so that the slot stays that worker's.
+//  - A Flag is written under the pool's lock and read without. To read it is as good as having had
+//    the lock a moment before or after the writer.
 #pragma once
 
 #include "ipc/lane.h"
@@ -7,6 +15,22 @@
 namespace recur::ipc {
 
 enum class SlotState : uint8 { free, starting, busy, idle, exited };
+
+class Flag {
+public:
+    Flag& operator=(bool value) {
+        pg_memory_barrier();
+        value_ = value;
+        return *this;
+    }
+    operator bool() const {
+        pg_memory_barrier();
+        return value_;
+    }
+
+private:
+    volatile bool value_ = false;
+};
 
 // Why a worker left.
 enum class Outcome : uint8 {
@@ -61,19 +85,27 @@ struct Slot {
     int pid;
     Latch* latch;
     SteadyTime started_at;
+    SteadyTime active_at;  // of an idle worker: when it last had work, or else connected
 
     WakeUp wake_up;
+    Flag has_wake_up;
     WallTime due_at;           // when the lane has work beyond what its workers are running
     WallTime wake_at;          // when an idle worker will look again by itself
     WallTime launcher_due_at;  // when the launcher will consider another worker by itself
+    Flag has_told_of_backlog;  // it has called for help, and nobody has found the lane empty since
 
-    bool retire;     // leave after the current job
-    bool may_yield;  // its lane has more than a fair share
+    Flag retire;     // leave after the current job
+    Flag may_yield;  // a waiting lane could use its place
 
+    int role_cap;      // recur.max_role_executors for its owner, as far as is known
+    bool is_admitted;  // it has read that setting, and counts against it
+
+    slock_t jobs_mutex;
     ListedJob running;
     ListedJob claimed;  // to run next
+
     std::array<PermitUse, kPermitKinds> permits;
-    bool permit_is_ready;  // one that it waits for has come free since its claim pass began
+    Flag permit_is_ready;  // one that it waits for has come free since its claim pass began
 
     Outcome outcome;
     bool is_stale;    // roles or settings have changed since it started, and so may its outcome
@@ -85,8 +117,24 @@ struct Slot {
     [[nodiscard]] bool is_alive() const {
         return state != SlotState::free && state != SlotState::exited;
     }
-    [[nodiscard]] bool has_jobs() const { return running.id != 0 || claimed.id != 0; }
+    [[nodiscard]] bool waits_for_permit() const {
+        return std::any_of(permits.begin(), permits.end(),
+                           [](const PermitUse& use) { return use.ticket != 0; });
+    }
     [[nodiscard]] bool is_spare() const { return state == SlotState::idle && !retire; }
+
+    template <typename Action>
+    void with_jobs_locked(Action action) {
+        SpinLockAcquire(&jobs_mutex);
+        action();
+        SpinLockRelease(&jobs_mutex);
+    }
+
+    [[nodiscard]] bool has_jobs() {
+        bool found = false;
+        with_jobs_locked([&] { found = running.id != 0 || claimed.id != 0; });
+        return found;
+    }
 };
 
 // For a lane that has no worker, or too few.
@@ -106,7 +154,7 @@ struct Mailbox {
 };
 
 struct Pool {
-    LWLock* lock;  // guards everything here
+    LWLock* lock;
     Latch* launcher;
     Mailbox mailbox;
     uint64 generations;

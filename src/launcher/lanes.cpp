@@ -1,9 +1,8 @@
 #include "launcher/lanes.h"
 
 #include "ipc/dispatch.h"
-#include "worker/process.h"
 
-namespace recur::worker::lanes {
+namespace recur::launcher::lanes {
 
 using ipc::Kind;
 using ipc::LaneKey;
@@ -25,7 +24,7 @@ Lane& enter(const LaneKey& key) {
     bool found = false;
     auto* lane = static_cast<Lane*>(hash_search(table, &key, HASH_ENTER, &found));
     if (!found) {
-        *lane = Lane{key};
+        *lane = Lane{key, {key.kind, key.owner}};
     }
     return *lane;
 }
@@ -72,29 +71,48 @@ void list_databases() {
 }
 
 // A database that is not listed needs no notice: its first scheduler reads everything.
-void read_notice(const ipc::Notice& notice) {
+void read_notice(ipc::Pool& locked, const ipc::Notice& notice) {
     Lane* scheduler = find(ipc::scheduler_lane(notice.lane.database));
     if (scheduler == nullptr) {
         list_again_at = {};
         return;
     }
-    if (scheduler->verdict == Outcome::disabled) {
+    // Where the extension is too new every call fails, so only a new installation tells the
+    // scheduler anything.
+    if (scheduler->closure == Closure::disabled ||
+        (scheduler->closure == Closure::unsupported && notice.lane.kind == Kind::executor)) {
         return;
     }
-    scheduler->verdict = Outcome::finished;
+    scheduler->closure = Closure::none;
     Lane& lane = enter(notice.lane);
-    lane.due_at = std::min(lane.due_at, notice.due_at);
-    lane.expected = std::max(lane.expected, notice.expected);
+    lane.closure = lane.closure == Closure::unsupported ? Closure::none : lane.closure;
+    lane.state.due_at = std::min(lane.state.due_at, notice.due_at);
+    lane.state.expected = std::max(lane.state.expected, notice.expected);
+    // It may have been given a worker since the notice was sent, and then the slot is what counts.
+    if (notice.expected == 0) {
+        ipc::tell_lane(locked, notice.lane, ipc::chores_at(notice.due_at));
+    }
 }
 
 // A lane that has a worker sends no notice, and that worker may be older than this launcher.
-void enter_staffed_lanes() {
+void enter_lanes_with_workers() {
     ipc::with_pool_locked([](const ipc::Pool& pool) {
         for (const ipc::Slot& slot : pool) {
             if (slot.state != ipc::SlotState::free &&
                 find(ipc::scheduler_lane(slot.lane.database)) != nullptr) {
                 enter(slot.lane);
             }
+        }
+    });
+}
+
+// Whichever worker finds it out speaks for all. If the database opens again, its scheduler reads
+// from the tables which lanes have work.
+void close_unsupported(Oid database) {
+    for_each([&](Lane& lane) {
+        if (lane.key.database == database) {
+            lane.closure = Closure::unsupported;
+            lane.state.due_at = kNever;
         }
     });
 }
@@ -117,7 +135,8 @@ void read_mailbox() {
     bool overflowed = false;
     ipc::with_pool_locked([&](ipc::Pool& pool) {
         ipc::Mailbox& mailbox = pool.mailbox;
-        std::for_each_n(mailbox.notices.begin(), std::exchange(mailbox.count, 0), read_notice);
+        std::for_each_n(mailbox.notices.begin(), std::exchange(mailbox.count, 0),
+                        [&](const ipc::Notice& notice) { read_notice(pool, notice); });
         catalog_changed = std::exchange(mailbox.catalog_changed, false);
         overflowed = std::exchange(mailbox.overflowed, false);
         for (ipc::Slot& slot : pool) {
@@ -131,27 +150,31 @@ void read_mailbox() {
         list_databases();
     }
     for_each([&](Lane& lane) {
+        policy::Lane& state = lane.state;
         if (catalog_changed) {
-            lane.not_before = {};
+            state.not_before = {};
+            state.role_cap = 0;
             lane.refusal = {};
         }
-        if ((catalog_changed && lane.verdict == Outcome::disabled) || overflowed) {
-            lane.verdict = Outcome::finished;
-            lane.due_at = kLongAgo;
+        const bool waits_for_settings =
+            lane.closure == Closure::disabled || lane.closure == Closure::unsupported;
+        if ((catalog_changed && waits_for_settings) || overflowed) {
+            lane.closure = Closure::none;
+            state.due_at = kLongAgo;
         }
-        const bool has_nothing = lane.workers == 0 && lane.due_at == kNever && lane.expected == 0 &&
-                                 lane.verdict != Outcome::disabled;
+        const bool has_nothing = state.plan.workers == 0 && state.due_at == kNever &&
+                                 state.expected == 0 && lane.closure != Closure::disabled;
         if (lane.key.kind == Kind::executor && has_nothing) {
             forget(lane);
         }
     });
-    enter_staffed_lanes();
+    enter_lanes_with_workers();
 }
 
 void reconsider_all() {
     ipc::report_catalog_change();
     for_each([](const Lane& lane) {
-        if (lane.key.kind == Kind::scheduler && lane.verdict == Outcome::finished) {
+        if (lane.key.kind == Kind::scheduler && lane.closure == Closure::none) {
             ipc::post(lane.key, ipc::kRecheck);
         }
     });
@@ -162,17 +185,20 @@ void absorb_exit(const ipc::Slot& slot) {
     if (lane == nullptr) {
         return;
     }
-    lane->left_at = pg::steady_now();
-    const bool was_sound = lane->left_at - slot.started_at > kSoundAfter;
+    policy::Lane& state = lane->state;
+    state.left_at = pg::steady_now();
+    const bool was_sound = state.left_at - slot.started_at > kSoundAfter;
     lane->failures = slot.outcome != Outcome::failed ? 0 : was_sound ? 1 : lane->failures + 1;
-    lane->due_at = kLongAgo;
+    state.due_at = kLongAgo;
+    // What a stale worker found out may no longer hold, so another is to look.
     switch (slot.outcome) {
         case Outcome::finished:
-            lane->due_at = slot.due_at;
+            state.due_at = slot.due_at;
+            state.role_cap = slot.is_stale ? state.role_cap : slot.role_cap;
             break;
         case Outcome::failed:
-            lane->not_before =
-                pg::steady_now() +
+            state.not_before =
+                state.left_at +
                 (kFirstBackOff * (1 << std::min(lane->failures - 1, kMostDoublings)));
             list_again_at = {};
             break;
@@ -180,23 +206,26 @@ void absorb_exit(const ipc::Slot& slot) {
             lane->refusal = slot.is_stale ? ipc::Refusal{} : slot.refusal;
             break;
         case Outcome::disabled:
-        case Outcome::unsupported:
-            lane->verdict = slot.is_stale ? Outcome::finished : Outcome::disabled;
+            lane->closure = slot.is_stale ? Closure::none : Closure::disabled;
             break;
         case Outcome::absent:
             // The extension may have been created since the worker looked.
-            lane->due_at = slot.wake_up.due_at();
-            if (lane->due_at == kNever && slot.lane.kind == Kind::scheduler) {
-                lane->verdict = Outcome::absent;
+            state.due_at = slot.wake_up.due_at();
+            if (state.due_at == kNever && slot.lane.kind == Kind::scheduler) {
+                lane->closure = Closure::absent;
             }
+            break;
+        case Outcome::unsupported:
+            close_unsupported(slot.lane.database);
             break;
     }
 }
 
-List* all() {
-    List* list = NIL;
-    for_each([&](Lane& lane) { list = lappend(list, &lane); });
-    return list;
+policy::Span<Lane*> all() {
+    policy::Span<Lane*> lanes{
+        static_cast<Lane**>(palloc(sizeof(void*) * hash_get_num_entries(table))), 0};
+    for_each([&](Lane& lane) { lanes.first[lanes.size++] = &lane; });
+    return lanes;
 }
 
-}  // namespace recur::worker::lanes
+}  // namespace recur::launcher::lanes

@@ -1,47 +1,54 @@
 // The launcher's private list of lanes: which exist, and when each next has work.
+//
+// Every database that takes connections has a scheduler's lane. An executor's lane exists from the
+// first notice of its work until it has neither work nor workers. While a lane has workers, their
+// slots tell when it is due; the last to leave hands that back, and later work comes by mailbox.
 #pragma once
 
 #include "ipc/pool.h"
+#include "launcher/policy.h"
 
-namespace recur::worker {
+namespace recur::launcher {
+
+// Why no worker is started for a lane, and until when.
+enum class Closure {
+    none,
+    absent,       // no extension; until any notice from that database
+    disabled,     // recur.enabled is off; until settings change
+    unsupported,  // the extension is too new; until settings change or it is installed anew
+};
 
 struct Lane {
     ipc::LaneKey key;  // first, for dynahash
-    WallTime due_at = kNever;
-    int expected = 0;  // how many workers are about to have work
-
-    // Why nothing is started for it, if so. An absent extension is tried again on any news, and a
-    // disabled database only when settings change.
-    ipc::Outcome verdict = ipc::Outcome::finished;
-    ipc::Refusal refusal{};
+    policy::Lane state{};
+    Closure closure = Closure::none;
+    ipc::Refusal refusal{};  // why its last executor could not connect
     int failures = 0;
+
+    // For a scheduler's lane only.
     uint64 listed_in = 0;
-
-    SteadyTime not_before{};
-    SteadyTime left_at{};  // when a worker last did; 0 if it has had none
-    SteadyTime waiting_since{};
-
-    // Counted anew in each round.
-    int workers = 0;
-    int staying = 0;         // those that are not retired
-    bool has_spare = false;  // one is idle or starting, and will see to new work
+    SteadyTime lock_checked_at{};
+    bool is_locked = false;
 };
 
 namespace lanes {
 
 void create();
+
+// Null if the database is gone, or takes no connections.
 Lane* find(const ipc::LaneKey& key);
 
 // Takes in the mailbox, and reads pg_database when that may have changed.
 void read_mailbox();
 
+// After a reload of the configuration.
 void reconsider_all();
 
 // Learns from the slot of a worker that has gone.
 void absorb_exit(const ipc::Slot& slot);
 
 // Valid until the next read_mailbox().
-List* all();
+policy::Span<Lane*> all();
 
 }  // namespace lanes
-}  // namespace recur::worker
+}  // namespace recur::launcher

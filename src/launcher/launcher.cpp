@@ -1,12 +1,11 @@
 #include "launcher/launcher.h"
 
-#include "ipc/dispatch.h"
-#include "launcher/allotment.h"
-#include "launcher/roster.h"
+#include "launcher/round.h"
+#include "launcher/workers.h"
 #include "pg/settings.h"
-#include "worker/process.h"
+#include "worker/lifetime.h"
 
-namespace recur::worker {
+namespace recur::launcher {
 namespace {
 
 using ipc::Pool;
@@ -27,33 +26,10 @@ void warn_about_slots() {
     }
 }
 
-Duration run_round() {
-    List* with_lost_jobs = NIL;
-    ipc::with_pool_locked([&](Pool& pool) { with_lost_jobs = roster::reap(pool); });
-    ListCell* cell = nullptr;
-    foreach (cell, with_lost_jobs) {
-        ipc::post(ipc::scheduler_lane(lfirst_oid(cell)), ipc::kRecheck);
-    }
-    // After reaping, so that what an exit says of its lane does not overwrite later news.
-    lanes::read_mailbox();
-
-    Allotted allotted{};
-    ipc::with_pool_locked([&](Pool& pool) {
-        allotted = allot_workers(pool);
-        if (allotted.short_of_slots) {
-            pool.ran_short_at = pg::now();
-        }
-    });
-    if (allotted.short_of_slots) {
-        warn_about_slots();
-    }
-    return allotted.sleep;
-}
-
 }  // namespace
 
 void register_launcher() {
-    BackgroundWorker launcher = roster::describe("pg_recur launcher", "recur_launcher_main");
+    BackgroundWorker launcher = workers::describe("pg_recur launcher", "recur_launcher_main");
     launcher.bgw_restart_time = 1;
     RegisterBackgroundWorker(&launcher);
 }
@@ -67,21 +43,22 @@ extern "C" PGDLLEXPORT void recur_launcher_main(Datum /*unused*/) {
 
     lanes::create();
     on_shmem_exit(detach, 0);
-    ipc::with_pool_locked([](Pool& pool) {
-        pool.launcher = MyLatch;
-        roster::take_over(pool);
-    });
+    workers::take_over();
     MemoryContext memory =
         AllocSetContextCreate(TopMemoryContext, "pg_recur round", ALLOCSET_DEFAULT_SIZES);
     for (;;) {
         MemoryContextSwitchTo(TopMemoryContext);
-        if (absorb_signals()) {
+        if (worker::absorb_signals()) {
             lanes::reconsider_all();
         }
         MemoryContextReset(memory);
         MemoryContextSwitchTo(memory);
-        pg::sleep_on_latch(run_round());
+        const policy::Decision decision = run_round();
+        if (decision.short_of_slots) {
+            warn_about_slots();
+        }
+        pg::sleep_on_latch(decision.sleep);
     }
 }
 
-}  // namespace recur::worker
+}  // namespace recur::launcher

@@ -1,8 +1,14 @@
 // The one static worker. It connects to no database, and starts the workers that do.
 #pragma once
 
-namespace recur::worker {
+namespace recur::launcher {
 
 void register_launcher();
+
+}  // namespace recur::launcher
+
+namespace recur::worker {
+
+using launcher::register_launcher;
 
 }  // namespace recur::worker
