@@ -175,4 +175,8 @@ int64 claimed_job() { return my_slot->claimed.id; }
 
 bool must_stop_job() { return my_slot != nullptr && my_slot->running.stop; }
 
+void clear_stop() {
+    my_slot->with_jobs_locked([] { my_slot->running.stop = false; });
+}
+
 }  // namespace recur::ipc::own_slot

@@ -49,4 +49,7 @@ int64 running_job();
 // Safe in a signal handler.
 bool must_stop_job();
 
+// Lets a batch go on without the member that was cancelled. Call it before reading which that was.
+void clear_stop();
+
 }  // namespace recur::ipc::own_slot

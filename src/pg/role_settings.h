@@ -6,6 +6,7 @@
 namespace recur::pg {
 
 // The role's own value for this database, or else for all databases. Null if it has neither.
+// InvalidOid asks for what is set for every role.
 const char* find_role_setting(Oid role, const char* name);
 
 // Runs `connect`, and leaves the process with the settings of the server and the database only.
