@@ -44,7 +44,7 @@ COMMENT ON TABLE recur.skips IS NULL;
 COMMENT ON COLUMN recur.jobs.state IS NULL;
 COMMENT ON VIEW recur.status IS NULL;
 COMMENT ON COLUMN recur.status.verdict IS NULL;
-COMMENT ON INDEX recur.jobs_ready IS NULL;
+COMMENT ON INDEX recur.jobs_startable IS NULL;
 COMMENT ON SEQUENCE recur.jobs_id_seq IS NULL;
 COMMENT ON TRIGGER guard ON recur.jobs IS NULL;
 COMMENT ON POLICY own_rows ON recur.jobs IS NULL;

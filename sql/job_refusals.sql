@@ -18,8 +18,8 @@ SELECT command, outcome(format('enqueue(%L)', command)) FROM unnest(ARRAY[
 
 -- Other arguments.
 SELECT argument, outcome(format($$enqueue('SELECT 1', %s)$$, argument)) FROM unnest(ARRAY[
-    $$run_at => 'infinity'$$, $$run_at => '-infinity'$$, $$max_attempts => 0$$, $$max_attempts => NULL$$,
-    $$retry_delay => '-1 microsecond'$$, $$retry_delay => '100 years 1 second'$$, $$retry_delay => NULL$$,
+    $$run_at => 'infinity'$$, $$run_at => '-infinity'$$, $$max_attempts => 0$$,
+    $$retry_delay => '-1 microsecond'$$, $$retry_delay => '100 years 1 second'$$,
     $$retry_delay => '178000000 years'$$, $$timeout => '0'$$, $$timeout => '1 day -25 hours'$$,
     $$timeout => '200 years'$$]) argument;
 SELECT outcome($$cancel(NULL)$$);

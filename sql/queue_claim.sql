@@ -1,4 +1,5 @@
 -- recur.claim(): which jobs it takes, in which order, and what it refuses.
+SET recur.enabled = on;
 SET client_min_messages = error;
 
 SELECT count(recur.enqueue(queue => queue, run_at => run_at, payload => to_jsonb(label)))
@@ -53,12 +54,10 @@ SELECT recur.claim(repeat('q', 256));
 \echo :SQLSTATE
 SELECT recur.claim('mail', 0);
 \echo :SQLSTATE
-SELECT recur.claim('mail', NULL);
 SELECT recur.claim('mail', lease => '0');
 \echo :SQLSTATE
 SELECT recur.claim('mail', lease => '-1 minute');
 SELECT recur.claim('mail', lease => '200 years');
-SELECT recur.claim('mail', lease => NULL);
 SELECT recur.complete(NULL, 1);
 SELECT recur.complete(1, NULL);
 SELECT recur.fail(NULL, 1, 'error');

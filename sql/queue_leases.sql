@@ -1,5 +1,6 @@
 -- Leases and fencing: complete, fail and extend_lease. A lease of a microsecond has run out by the
 -- next statement.
+SET recur.enabled = on;
 SET client_min_messages = error;
 
 CREATE TEMP TABLE effects (attempt integer);

@@ -1,4 +1,5 @@
 -- The calls of outside workers act only on jobs whose owner's privileges the caller has.
+SET recur.enabled = on;
 SET client_min_messages = error;
 \set VERBOSITY sqlstate
 

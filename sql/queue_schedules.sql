@@ -1,4 +1,5 @@
 -- Overlap, retries, pause and expiry hold for a schedule that feeds a queue.
+SET recur.enabled = on;
 SET client_min_messages = error;
 SET timezone = 'UTC';
 SET datestyle = 'ISO';

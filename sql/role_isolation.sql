@@ -1,4 +1,5 @@
 -- An ordinary role reads and changes its own rows, and nobody else's.
+SET recur.enabled = on;
 SET client_min_messages = error;
 \set VERBOSITY sqlstate
 CREATE EXTENSION IF NOT EXISTS pg_recur;

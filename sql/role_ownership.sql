@@ -1,4 +1,5 @@
 -- Who may own a job, and what RENAME, REASSIGN OWNED, DROP OWNED and DROP ROLE do to the rows.
+SET recur.enabled = on;
 SET client_min_messages = error;
 CREATE EXTENSION IF NOT EXISTS pg_recur;
 CREATE ROLE regress_alice LOGIN;
@@ -7,9 +8,12 @@ CREATE ROLE regress_carol LOGIN;
 CREATE ROLE regress_group NOLOGIN;
 GRANT USAGE ON SCHEMA recur TO regress_alice, regress_bob, regress_carol, regress_group;
 
+-- The hint depends on the server's version.
+\set VERBOSITY terse
 SET ROLE regress_group;
 SELECT recur.enqueue('SELECT 1');
 SELECT recur.schedule('of a group', '0 0 1 1 *', 'SELECT 1');
+\set VERBOSITY default
 RESET ROLE;
 
 -- A schedule with skips, a regular and a manual job; one-off jobs that are failed, running and pending.

@@ -30,9 +30,9 @@ SELECT outcome($$schedule('s', '* * * * *', 'SELECT 1', payload => to_jsonb(repe
 
 -- Policies and numbers.
 SELECT argument, outcome(format($$schedule('s', '* * * * *', 'SELECT 1', %s)$$, argument)) FROM unnest(ARRAY[
-    $$catch_up => 'all'$$, $$catch_up => NULL$$, $$overlap => 'skip'$$, $$overlap => NULL$$,
+    $$catch_up => 'all'$$, $$overlap => 'skip'$$,
     $$catch_up => 'Backfill', overlap => 'Forbid'$$,
-    $$max_backfill => 0$$, $$max_backfill => 10001$$, $$max_backfill => NULL$$,
+    $$max_backfill => 0$$, $$max_backfill => 10001$$,
     $$max_attempts => 0$$, $$retry_delay => '-1 second'$$, $$timeout => '0'$$,
     $$expires_after => '0'$$, $$expires_after => '200 years'$$,
     $$starts_at => 'infinity'$$, $$starts_at => '-infinity'$$]) argument;
@@ -42,7 +42,6 @@ SELECT call, outcome(call) FROM unnest(ARRAY[
     $$pause('s')$$, $$resume('s')$$, $$trigger_now('s')$$,
     $$pause(NULL)$$, $$resume(NULL)$$, $$trigger_now(NULL)$$, $$unschedule(NULL)$$]) call;
 
-SELECT outcome($$tick(NULL)$$);
 SELECT outcome($$tick('infinity')$$);
 
 -- Nothing above was stored.

@@ -28,8 +28,10 @@ SELECT break();
 SELECT state FROM jobs WHERE scheduled_for = '2020-01-02';
 ROLLBACK;
 
--- The name is free for a new schedule, which the old one's job does not hold up.
+-- The name is free for a new schedule, which waits for the old one's running job.
 SELECT recur.schedule('s', '0 0 * * *', queue => 'q', starts_at => '2021-01-01') <> :id AS new_id;
+SELECT recur.tick('2021-01-01'), start();
+SELECT finish();
 SELECT recur.tick('2021-01-01'), start();
 SELECT finish();
 

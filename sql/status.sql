@@ -1,3 +1,4 @@
+SET recur.enabled = on;
 SET client_min_messages = error;
 SET client_encoding = 'UTF8';
 BEGIN;

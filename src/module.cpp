@@ -2,9 +2,12 @@
 #include "hooks/databases.h"
 #include "hooks/locks.h"
 #include "hooks/owned_rows.h"
+#include "hooks/updates.h"
+#include "ipc/counters.h"
 #include "ipc/on_commit.h"
 #include "ipc/pool.h"
 #include "ipc/progress.h"
+#include "ipc/queues.h"
 #include "launcher/launcher.h"
 #include "pg/settings.h"
 
@@ -39,6 +42,8 @@ void process_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
         hooks::after_reassign_owned(castNode(ReassignOwnedStmt, statement));
     } else if (tag == T_LockStmt) {
         hooks::refuse_held_table_locks();
+    } else if (tag == T_AlterExtensionStmt) {
+        hooks::after_alter_extension(castNode(AlterExtensionStmt, statement));
     } else if (commits_prepared) {
         hooks::after_commit_prepared();
     }
@@ -83,6 +88,8 @@ void _PG_init() {
     // pg_upgrade starts both servers, and neither may run a job.
     if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade) {
         recur::ipc::request_pool();
+        recur::ipc::counters::request_memory();
+        recur::ipc::queues::request_memory();
         recur::ipc::progress::request_memory();
         recur::worker::register_launcher();
     }

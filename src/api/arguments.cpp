@@ -2,14 +2,9 @@
 
 #include "pg/clock.h"
 #include "pg/command.h"
-#include "pg/handler.h"
-#include "pg/role.h"
 
 namespace recur::api {
 namespace {
-
-constexpr size_t kLongestBody = size_t{1024} * 1024;
-constexpr size_t kLongestHandler = 1024;
 
 // Looks at the header only, so that a huge value is refused without being fetched.
 void check_size(const Argument& argument, size_t most_bytes) {
@@ -24,38 +19,34 @@ void check_size(const Argument& argument, size_t most_bytes) {
     }
 }
 
-const Interval* duration_of_at_least(const Argument& argument, Duration shortest) {
-    const auto* interval = argument.get<const Interval*>();
-    const Duration duration = pg::duration_of(interval);
-    if (duration < shortest || duration > kLongestDuration) {
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("%s is out of range", argument.name),
-                errhint("Give an interval %s zero and at most 100 years, such as '30 seconds'.",
-                        shortest > 0s ? "above" : "of at least"));
-    }
-    return interval;
-}
-
-void require_one_kind(const WorkArguments& work) {
-    const auto kinds = {work.command.given.isnull, work.handler.given.isnull,
-                        work.queue.given.isnull};
-    if (std::count(kinds.begin(), kinds.end(), false) != 1) {
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("exactly one of command, handler and queue must be given"),
-                errhint("Give command for SQL text, handler for a function or procedure, or queue "
-                        "for workers outside the server."));
-    }
-}
-
-Datum checked_payload(const Argument& argument) {
-    if (argument.given.isnull) {
-        return DirectFunctionCall1(jsonb_in, CStringGetDatum("{}"));
-    }
-    check_size(argument, kLongestBody);
-    return PointerGetDatum(DatumGetJsonbP(argument.given.value));
-}
-
 }  // namespace
+
+Arguments::Arguments(FunctionCallInfo call) : call_(call) {
+    FmgrInfo* function = call->flinfo;
+    if (function->fn_extra == nullptr) {
+        MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
+        HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function->fn_oid));
+        if (!HeapTupleIsValid(tuple)) {
+            elog(ERROR, "cache lookup failed for function %u", function->fn_oid);
+        }
+        Oid* types = nullptr;
+        char* modes = nullptr;
+        get_func_arg_info(tuple, &types, &names_, &modes);
+        ReleaseSysCache(tuple);
+        MemoryContextSwitchTo(caller);
+        function->fn_extra = names_;
+    }
+    names_ = static_cast<char**>(function->fn_extra);
+}
+
+Argument Arguments::operator[](const char* name) const {
+    for (int i = 0; names_ != nullptr && i < call_->nargs; i++) {
+        if (strcmp(names_[i], name) == 0) {
+            return {name, call_->args[i]};
+        }
+    }
+    return {name, {0, true}};
+}
 
 void Argument::refuse_null() const {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s must not be null", name),
@@ -80,9 +71,12 @@ std::optional<WallTime> checked_instant(const Argument& argument) {
     return instant;
 }
 
-std::optional<const Interval*> checked_duration(const Argument& argument) {
-    return argument.given.isnull ? std::nullopt
-                                 : std::optional(duration_of_at_least(argument, 1us));
+std::optional<Datum> checked_jsonb(const Argument& argument) {
+    if (argument.given.isnull) {
+        return std::nullopt;
+    }
+    check_size(argument, kLongestBody);
+    return PointerGetDatum(DatumGetJsonbP(argument.given.value));
 }
 
 std::string_view checked_name(const Argument& argument) {
@@ -103,42 +97,27 @@ std::string_view checked_command(const Argument& argument) {
     return command;
 }
 
-int32 checked_count(const Argument& argument) {
+int32 checked_count(const Argument& argument, int32 least, int32 most) {
     const auto count = argument.get<int32>();
-    if (count < 1) {
+    if (count < least || count > most) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("%s is out of range", argument.name), errhint("Give 1 or more."));
+                errmsg("%s is out of range", argument.name),
+                most == PG_INT32_MAX ? errhint("Give %d or more.", least)
+                                     : errhint("Give a number from %d to %d.", least, most));
     }
     return count;
 }
 
-void set_work(store::Row& row, const store::WorkColumns& columns, const WorkArguments& work) {
-    require_one_kind(work);
-    row.set(columns.max_attempts, checked_count(work.max_attempts));
-    row.set(columns.retry_delay, duration_of_at_least(work.retry_delay, 0s));
-    row.set(columns.timeout, checked_duration(work.timeout));
-    const Datum payload = checked_payload(work.payload);
-    row.set(columns.payload, payload);
-
-    if (!work.command.given.isnull) {
-        row.set(columns.command, checked_command(work.command));
-    } else if (const auto name = checked_text(work.handler, kLongestHandler)) {
-        const pg::Handler handler = pg::resolve_handler(pg::c_string(*name));
-        pg::check_payload_keys(handler, payload);
-        row.set(columns.handler, pg::qualified_name(handler));
-    } else {
-        row.set(columns.queue, checked_name(work.queue));
+const Interval* checked_interval(const Argument& argument, Duration shortest) {
+    const auto* interval = argument.get<const Interval*>();
+    const Duration duration = pg::duration_of(interval);
+    if (duration < shortest || duration > kLongestDuration) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("%s is out of range", argument.name),
+                errhint("Give an interval %s zero and at most 100 years, such as '30 seconds'.",
+                        shortest > 0s ? "above" : "of at least"));
     }
-}
-
-void check_payload_values(const store::Row& row, const store::WorkColumns& columns, Oid owner) {
-    const pg::Handler handler = pg::resolve_handler(pg::c_string(row.get(columns.handler)));
-    const auto check = [&] { pg::check_payload_values(handler, row.get(columns.payload)); };
-    if (owner == GetUserId()) {
-        check();
-    } else if (!pg::find_lockout(owner) && pg::may_become(GetUserId(), owner)) {
-        pg::as_role(owner, check);
-    }
+    return interval;
 }
 
 }  // namespace recur::api

@@ -1,9 +1,30 @@
 #include "api/caller.h"
 
 #include "ipc/pool.h"
+#include "jobs/current.h"
+#include "jobs/job.h"
 #include "pg/role.h"
 
 namespace recur::api {
+
+using table::Row;
+using table::Table;
+
+namespace {
+
+struct Named {
+    Table table;
+    const char* noun;
+    const table::Text& name;
+    const table::Opaque& owner;
+};
+
+constexpr std::array<Named, 3> kNamed{
+    {{Table::schedules, "schedule", schedule::name, schedule::owner},
+     {Table::limits, "limit", limit::name, limit::owner},
+     {Table::calendars, "calendar", calendar::name, calendar::owner}}};
+
+}  // namespace
 
 void require_writable(const char* function) {
     PreventCommandIfReadOnly(function);
@@ -12,30 +33,71 @@ void require_writable(const char* function) {
 
 bool caller_acts_for(Datum owner) { return has_privs_of_role(GetUserId(), pg::role_oid(owner)); }
 
-void require_owner(const store::Row& row) {
-    const bool is_job = row.table == store::Table::jobs;
-    if (caller_acts_for(row.get(is_job ? store::jobs::owner : store::schedules::owner))) {
+void require_owner(const Row& row) {
+    if (row.table == Table::jobs) {
+        if (!caller_acts_for(row.get(job::owner))) {
+            ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                    errmsg("job " INT64_FORMAT " belongs to another role", row.get(job::id)),
+                    errhint("Call as a role that has its owner's privileges."));
+        }
         return;
     }
-    if (is_job) {
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("job " INT64_FORMAT " belongs to another role", row.get(store::jobs::id)),
-                errhint("Call as a role that has its owner's privileges."));
-    }
-    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-            errmsg("schedule \"%s\" belongs to another role",
-                   pg::c_string(row.get(store::schedules::name))),
+    const auto* kind = std::find_if(kNamed.begin(), kNamed.end(),
+                                    [&](const Named& each) { return each.table == row.table; });
+    Assert(kind != kNamed.end());
+    if (!caller_acts_for(row.get(kind->owner))) {
+        ereport(
+            ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("%s \"%s\" belongs to another role", kind->noun,
+                   pg::c_string(row.get(kind->name))),
             errhint("Names are unique in the database. Choose another, or call as a role that has "
                     "the owner's privileges."));
+    }
 }
 
-bool lock_as_owner(store::Store& store, store::Row& row) {
+bool lock_as_owner(jobs::Store& store, Row& row) {
     require_owner(row);
-    if (store.lock(row, store::Wait::yes) != store::Lock::taken) {
+    if (store.lock(row, table::Wait::yes) != table::Lock::taken) {
         return false;
     }
     require_owner(row);
     return true;
+}
+
+void refuse_unknown_schedule(std::string_view name) {
+    ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+            errmsg("schedule \"%s\" does not exist", pg::c_string(name)),
+            errhint("Names match exactly, letter case and spaces included. See recur.schedules."));
+}
+
+void refuse_in_batch(const char* function) {
+    if (jobs::current::is_batch()) {
+        ereport(
+            ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("%s cannot be called in a batch", function),
+            errhint(
+                "Put what the handler must know in the payloads, or have it take one payload."));
+    }
+}
+
+Row require_current_job(jobs::Store& store, const char* function) {
+    refuse_in_batch(function);
+    const int64 id = jobs::current::job_id();
+    const auto job = id != 0 ? jobs::find_job(store, id) : std::nullopt;
+    if (!job) {
+        ereport(
+            ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("%s can only be called inside a job", function),
+            errhint("Call it from the command or handler of recur.schedule() or recur.enqueue()."));
+    }
+    if (!caller_acts_for(job->get(job::owner)) ||
+        !pg::may_become(GetUserId(), pg::role_oid(job->get(job::owner)))) {
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("%s needs the privileges of the job's owner", function),
+                errhint("Call it from the job's own code, and not from a function that runs as "
+                        "another role."));
+    }
+    return *job;
 }
 
 void warn_if_not_preloaded() {

@@ -1,7 +1,7 @@
 // What the caller of an SQL function may do. The store checks nothing itself.
 #pragma once
 
-#include "table/store.h"
+#include "jobs/store.h"
 
 namespace recur::api {
 
@@ -10,12 +10,22 @@ void require_writable(const char* function);
 
 bool caller_acts_for(Datum owner);
 
-// Raises 42501 unless the caller has the privileges of the schedule's or job's owner.
-void require_owner(const store::Row& row);
+// Raises 42501 unless the caller has the privileges of the owner of a job, schedule, limit or
+// calendar.
+void require_owner(const table::Row& row);
 
 // Checks before it locks, so that nobody can block or wait on another's row, and again after. False
 // if the row has gone.
-bool lock_as_owner(store::Store& store, store::Row& row);
+bool lock_as_owner(jobs::Store& store, table::Row& row);
+
+[[noreturn]] void refuse_unknown_schedule(std::string_view name);
+
+// Raises 55000 in a batch, which has no one job.
+void refuse_in_batch(const char* function);
+
+// The row of the job that this process is running. Raises 55000 if there is none, and 42501 unless
+// the caller has its owner's privileges: a job may reach code that runs as another role.
+table::Row require_current_job(jobs::Store& store, const char* function);
 
 void warn_if_not_preloaded();
 

@@ -1,12 +1,36 @@
-// Changes that do not come through the functions: installing, restoring, and a DBA's own
-// statements.
+// Changes that do not come through the functions: restoring, and a DBA's own statements.
 #include "api/caller.h"
 #include "hooks/locks.h"
 #include "ipc/on_commit.h"
-#include "jobs/loading.h"
+#include "ipc/queues.h"
 #include "jobs/requests.h"
+#include "jobs/restore_lock.h"
 
 namespace recur::api {
+
+using table::Table;
+
+namespace {
+
+bool has_lost_requests = false;
+
+void at_transaction_event(XactEvent event, void* /*unused*/) {
+    if (std::exchange(has_lost_requests, false) &&
+        (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)) {
+        jobs::with_store_if_installed(jobs::request_review_of_all);
+    }
+}
+
+// The trigger fires before its statement, which would remove a request that was made now.
+void review_all_at_commit() {
+    static bool is_registered = false;
+    if (!std::exchange(is_registered, true)) {
+        RegisterXactCallback(at_transaction_event, nullptr);
+    }
+    has_lost_requests = true;
+}
+
+}  // namespace
 
 // Fires before each statement that writes to one of the tables, and after each row that logical
 // replication applies. The extension's own writes fire no triggers.
@@ -20,27 +44,24 @@ RECUR_SQL_FUNCTION(recur_guard_direct_write) {
     if (!superuser()) {
         hooks::refuse_direct_access(table);
     }
+    ipc::queues::note_unknown_change();
     if (TRIGGER_FIRED_FOR_ROW(trigger->tg_event)) {
         return PointerGetDatum(nullptr);
     }
     if (TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
-        store::hold_workers();
+        jobs::begin_restore();
     }
-    store::with_store([&](store::Store& store) {
-        if (table == store::catalog::table_oid(store::Table::schedules) ||
-            table == store::catalog::table_oid(store::Table::jobs)) {
-            store::request_settle_all(store);
+    jobs::with_store([&](jobs::Store& store) {
+        const auto is = [&](Table each) { return table == table::catalog::table_oid(each); };
+        if (is(Table::requests) && !TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
+            review_all_at_commit();
+        } else if (is(Table::schedules) || is(Table::jobs) || is(Table::limits) ||
+                   is(Table::steps)) {
+            jobs::request_review_of_all(store);
         }
     });
     ipc::on_commit::wake_scheduler(ipc::kRecheck);
     return PointerGetDatum(nullptr);
-}
-
-// The last step of CREATE EXTENSION.
-RECUR_SQL_FUNCTION(recur_announce_install) {
-    warn_if_not_preloaded();
-    ipc::on_commit::wake_scheduler(ipc::kRecheck);
-    PG_RETURN_VOID();
 }
 
 }  // namespace recur::api

@@ -1,63 +1,72 @@
-// enqueue, cancel, retry and current_job.
-#include "api/arguments.h"
+// enqueue, cancel and retry.
 #include "api/caller.h"
-#include "ipc/own_slot.h"
-#include "jobs/job.h"
-#include "jobs/requests.h"
+#include "api/options.h"
+#include "jobs/apply.h"
+#include "jobs/current.h"
+#include "jobs/key_gate.h"
+#include "jobs/limit_gate.h"
+#include "jobs/runs.h"
 #include "pg/role.h"
 
 namespace recur::api {
 
-using store::is;
-using store::Row;
-using store::Store;
-namespace jobs = store::jobs;
-namespace state = store::state;
+using jobs::OnDuplicate;
+using jobs::Row;
+using jobs::Store;
 
 namespace {
 
 // Well within what an index entry can hold.
 constexpr size_t kLongestUniqueKey = 2000;
 
-bool is_in_executor(const Row& job) { return is(job, state::running) && !job.has(jobs::queue); }
-
-bool cancel(Store& store, Row& job) {
-    require_owner(job);
-    if (store::is_finished(job)) {
-        return false;
+OnDuplicate checked_on_duplicate(const Argument& argument, const Row& job) {
+    const auto policy = static_cast<OnDuplicate>(
+        pg::checked_choice(argument.name, argument.find<std::string_view>().value_or("keep"),
+                           jobs::kOnDuplicateNames));
+    if (policy != OnDuplicate::keep && !job.has(job::unique_key)) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("on_duplicate needs a unique_key"),
+                errhint("Give the key by which two jobs count as the same."));
     }
-    // A job that an executor is running is not locked: its commit would wait for the caller's.
-    if (!is_in_executor(job) && (!lock_as_owner(store, job) || store::is_finished(job))) {
-        return false;
-    }
-    if (!is_in_executor(job)) {
-        store::end_job(store, job, state::cancelled);
-        return true;
-    }
-    if (store::cancel_is_requested(store, job.get(jobs::id))) {
-        return false;
-    }
-    store::request_cancel(store, job.get(jobs::id));
-    return true;
+    return policy;
 }
 
-bool retry(Store& store, Row& job) {
-    const auto can_retry = [&] { return store::is_finished(job) && !is(job, state::succeeded); };
-    require_owner(job);
-    if (!can_retry() || !lock_as_owner(store, job) || !can_retry()) {
-        return false;
+int64 insert(Store& store, Row& job, OnDuplicate policy) {
+    if (!job.has(job::unique_key)) {
+        jobs::insert_job(store, job);
+        return job.get(job::id);
     }
-    store::revive(store, job);
-    return true;
+    const int64 id = jobs::enqueue_with_key(store, job, policy);
+    if (id == jobs::current::job_id()) {
+        ereport(WARNING,
+                errmsg("nothing was enqueued, because this job itself holds the unique_key"),
+                errhint("For a job that runs after this one, give on_duplicate => 'follow'."));
+    }
+    return id;
 }
 
-Datum change_job(FunctionCallInfo call, const char* function, bool (*change)(Store&, Row&)) {
+// A retried job takes its schedule's present command and owner, and counts against its limit again.
+bool retry(Store& store, Row& job, void (*check)(const Row&)) {
+    check(job);
+    const auto schedule_id = job.find(job::schedule_id);
+    if (const auto schedule =
+            schedule_id ? jobs::find_schedule(store, *schedule_id) : std::nullopt) {
+        require_owner(*schedule);
+    }
+    if (const auto name = job.find(job::limit_name); name && jobs::find_limit(store, *name)) {
+        require_limit(store, name, pg::role_oid(job.get(job::owner)));
+    }
+    return jobs::retry(store, job, check);
+}
+
+Datum change_job(FunctionCallInfo call, const char* function,
+                 bool (*change)(Store&, Row&, void (*)(const Row&))) {
     require_writable(function);
-    const auto id = Arguments(call).next("job_id").get<int64>();
+    const auto id = Arguments(call)["job_id"].get<int64>();
     bool changed = false;
-    store::with_store([&](Store& store) {
-        auto job = store::find_job(store, id);
-        changed = job && change(store, *job);
+    jobs::with_store([&](Store& store) {
+        auto job = jobs::find_job(store, id);
+        changed = job && change(store, *job, require_owner);
     });
     return BoolGetDatum(changed);
 }
@@ -66,47 +75,33 @@ Datum change_job(FunctionCallInfo call, const char* function, bool (*change)(Sto
 
 RECUR_SQL_FUNCTION(recur_enqueue) {
     require_writable("recur.enqueue()");
-    Arguments arguments(fcinfo);
-    WorkArguments work{};
-    work.command = arguments.next("command");
-    const auto run_at = checked_instant(arguments.next("run_at"));
-    work.handler = arguments.next("handler");
-    work.payload = arguments.next("payload");
-    work.max_attempts = arguments.next("max_attempts");
-    work.retry_delay = arguments.next("retry_delay");
-    work.timeout = arguments.next("timeout");
-    const auto unique_key = checked_text(arguments.next("unique_key"), kLongestUniqueKey);
-    work.queue = arguments.next("queue");
-
-    Row job = store::new_job(pg::role_datum(GetUserId()), run_at.value_or(pg::transaction_start()));
-    job.set(jobs::unique_key, unique_key);
-    set_work(job, jobs::work, work);
-    if (job.has(jobs::handler)) {
-        check_payload_values(job, jobs::work, GetUserId());
-    }
+    const Arguments arguments(fcinfo);
+    const WallTime run_at = checked_instant(arguments["run_at"]).value_or(pg::transaction_start());
+    const auto unique_key = checked_text(arguments["unique_key"], kLongestUniqueKey);
+    Row definition = jobs::default_definition();
+    read_options(arguments, definition);
+    check_options(definition);
+    check_payload(definition, definition.get(schedule::payload), GetUserId());
     pg::require_login(GetUserId());
 
+    Row job = jobs::job_from(definition, pg::role_datum(GetUserId()), run_at);
+    job.set(job::unique_key, unique_key);
+    if (const auto patience = definition.find(schedule::expires_after)) {
+        job.set(job::expires_at, add(run_at, pg::duration_of(*patience)));
+    }
+    const OnDuplicate policy = checked_on_duplicate(arguments["on_duplicate"], job);
+
     int64 id = 0;
-    store::with_store([&](Store& store) { id = store::insert_job(store, job); });
+    jobs::with_store([&](Store& store) {
+        require_limit(store, job.find(job::limit_name), GetUserId());
+        id = insert(store, job, policy);
+    });
     warn_if_not_preloaded();
     PG_RETURN_INT64(id);
 }
 
-RECUR_SQL_FUNCTION(recur_cancel) { return change_job(fcinfo, "recur.cancel()", cancel); }
+RECUR_SQL_FUNCTION(recur_cancel) { return change_job(fcinfo, "recur.cancel()", jobs::cancel); }
 
 RECUR_SQL_FUNCTION(recur_retry) { return change_job(fcinfo, "recur.retry()", retry); }
-
-RECUR_SQL_FUNCTION(recur_current_job) {
-    std::optional<Datum> result;
-    if (const int64 id = ipc::own_slot::running_job()) {
-        store::with_store([&](Store& store) {
-            if (const auto job = store::find_job(store, id)) {
-                result = store.as_composite(*job);
-            }
-        });
-    }
-    fcinfo->isnull = !result;
-    return result.value_or(0);
-}
 
 }  // namespace recur::api

@@ -119,7 +119,7 @@ void stand_aside_for(Node* statement) {
 }
 
 void after_commit_prepared() {
-    if (OidIsValid(store::catalog::table_oids_if_installed()[0])) {
+    if (OidIsValid(table::catalog::table_oids_if_installed()[0])) {
         ipc::post(ipc::scheduler_lane(MyDatabaseId), ipc::kRecheck);
     }
 }

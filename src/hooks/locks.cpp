@@ -23,7 +23,7 @@ bool is_locked_against_writers(Oid table) {
 // Takes no lock, since it runs in every session whether or not that uses the extension.
 template <typename Test>
 void refuse_any_table(Test test) {
-    for (const Oid table : store::catalog::table_oids_if_installed()) {
+    for (const Oid table : table::catalog::table_oids_if_installed()) {
         if (OidIsValid(table) && test(table)) {
             refuse_direct_access(table);
         }

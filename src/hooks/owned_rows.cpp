@@ -8,7 +8,7 @@ namespace {
 
 template <typename Action>
 void for_each_role(List* role_specs, Action action) {
-    store::with_store_if_installed([&](store::Store& store) {
+    jobs::with_store_if_installed([&](jobs::Store& store) {
         List* roles = roleSpecsToIds(role_specs);
         ListCell* cell = nullptr;
         foreach (cell, roles) {
@@ -20,14 +20,16 @@ void for_each_role(List* role_specs, Action action) {
 }  // namespace
 
 void after_drop_owned(const DropOwnedStmt* statement) {
-    for_each_role(statement->roles, store::drop_owned);
+    for_each_role(statement->roles, [&](jobs::Store& store, Oid role) {
+        jobs::drop_owned(store, role, statement->behavior == DROP_CASCADE);
+    });
 }
 
 void after_reassign_owned(const ReassignOwnedStmt* statement) {
     const Oid heir = get_rolespec_oid(statement->newrole, false);
-    for_each_role(statement->roles, [&](store::Store& store, Oid role) {
-        const store::Reassigned moved =
-            role != heir ? store::reassign_owned(store, role, heir) : store::Reassigned{};
+    for_each_role(statement->roles, [&](jobs::Store& store, Oid role) {
+        const jobs::Reassigned moved =
+            role != heir ? jobs::reassign_owned(store, role, heir) : jobs::Reassigned{};
         if (moved.schedules > 0 || moved.cancelled_jobs > 0 || moved.retriable_jobs > 0) {
             // PostgreSQL has asked only for the heir's privileges, and a job gets its attributes
             // too.

@@ -1,63 +1,140 @@
-// Finding the next job to run.
+// Finding the next job to run, for executors and for recur.claim() alike.
+//
+// One index scan cannot serve both priority and due time, so each of the five levels is scanned on
+// its own. A cursor remembers where each level's first row was. That makes an empty level free, and
+// passes over the dead entries that an old snapshot keeps. Whoever makes an earlier row ready has
+// the cursor rewound (see ipc/lane.h).
 #pragma once
 
-#include "ipc/lane.h"
-#include "jobs/loading.h"
-#include "pg/role.h"
-#include "table/store.h"
+#include "jobs/job.h"
 
-namespace recur::store {
+namespace recur::jobs {
 
-// Where a pass over an index of due work stopped.
-struct Frontier {
-    ipc::Position resume = ipc::kEnd;  // nothing before this needs another look
-    WallTime next_at = kNever;         // of the first row that was not tried
-    bool passed_locked = false;        // a rollback wakes nobody, so look again soon
-};
+class Cursor {
+public:
+    explicit Cursor(const ipc::Positions& from = ipc::kAllAtStart) : next_(from) {}
 
-// Locks a due job for the caller to start. One that should be cancelled or expired by now is, and
-// counts as gone.
-Lock lock_to_start(Store& store, Row& job, WallTime now);
+    void rewind(const ipc::Positions& rows) { next_ = ipc::earliest_of(next_, rows); }
 
-// Offers the owner's due jobs, locked and oldest first, until `take` returns Next::stop.
-template <typename Take>
-Frontier offer_ready_jobs(Store& store, Oid owner, ipc::Position from, Take take) {
-    Frontier frontier;
-    const WallTime now = pg::now();
-    bool wants_more = true;
-    const auto visit = [&](Row& job) {
-        const ipc::Position position{job.get(jobs::run_at), job.get(jobs::id)};
-        frontier.resume = std::min(frontier.resume, position);
-        if (!wants_more || position.at > now) {
-            frontier.next_at = position.at;
-            return Next::stop;
-        }
-        if (workers_are_held()) {
-            frontier.next_at = now + kHeldPause;
-            return Next::stop;
-        }
-        const Lock lock = lock_to_start(store, job, now);
-        frontier.passed_locked = frontier.passed_locked || lock == Lock::busy;
-        if (lock == Lock::taken && !job.has(jobs::queue) &&
-            pg::role_oid(job.get(jobs::owner)) == owner) {
-            wants_more = take(job) == Next::go_on;
-        }
-        return Next::go_on;
+private:
+    friend class ReadyJobs;
+
+    // Rows that one transaction has locked. The cursor moves past them, and comes back when that
+    // transaction ends, so that a cancel of many jobs that stays open costs the workers nothing.
+    struct Obstacle {
+        TransactionId holder = InvalidTransactionId;
+        int level = 0;
+        ipc::Position first{};
     };
-    const Key of_owner = equal(1, ObjectIdGetDatum(owner));
-    store.for_each(jobs::ready, {of_owner, equal(2, from.at), at_least(3, from.id)}, visit);
-    if (frontier.next_at == kNever) {
-        store.for_each(jobs::ready, {of_owner, above(2, from.at)}, visit);
-    }
-    return frontier;
-}
 
-struct OwnerWork {
-    Oid owner;
-    ipc::Position first;
+    bool pass_obstacle(TransactionId holder, int level, ipc::Position row);
+    bool return_to_cleared_obstacles();
+
+    ipc::Positions next_;
+    std::array<Obstacle, 8> obstacles_{};
 };
 
-// The first ready job of the next owner who has one, in the order of their OIDs.
-std::optional<OwnerWork> next_owner_with_work(Store& store, std::optional<Oid> after);
+// What became of a job that a scan offered.
+enum class Offer {
+    taken,     // it has been started
+    removed,   // it is not ready any more
+    locked,    // by another transaction
+    deferred,  // it cannot start just now, and wants another look soon
+    passed,    // it is left for someone else
+    enough,    // it is left, and so are those behind it
+};
 
-}  // namespace recur::store
+// One owner's ready jobs, for the executors or in one queue.
+class ReadyJobs {
+public:
+    ReadyJobs(Store& store, Cursor& cursor, Datum owner, std::optional<std::string_view> queue);
+
+    // Offers due jobs in the order in which they are to start, until one is taken. `offer` takes a
+    // Row&, which is not locked, and returns Offer.
+    template <typename Visit>
+    bool take_one(Visit offer) {
+        bool found = false;
+        const auto until_found = [&](Row& job) {
+            const Offer result = found ? Offer::enough : offer(job);
+            found = found || result == Offer::taken;
+            return result;
+        };
+        if (const auto overdue = priority_to_relieve()) {
+            scan(*overdue, until_found);
+        }
+        for (int priority = 1; priority <= ipc::kPriorityLevels && !found; priority++) {
+            scan(priority, until_found);
+        }
+        return found;
+    }
+
+    // Offers the due jobs of one priority, oldest first.
+    template <typename Visit>
+    void scan(int priority, Visit offer) {
+        Pass pass{priority - 1};
+        const ipc::Position from = cursor_.next_[pass.level];
+        if (from.at > now_) {
+            return;
+        }
+        const auto visit = [&](Row& job) {
+            const ipc::Position row = position_of(job);
+            return record(pass, row, row.at > now_ ? Offer::enough : offer(job));
+        };
+        const Keys keys = keys_.with(equal(job::priority, priority));
+        if (from.at != kLongAgo || from.id != ipc::kStart.id) {
+            store_.for_each(index_,
+                            keys.with(equal(job::run_at, from.at)).with(at_least(job::id, from.id)),
+                            visit);
+            if (!pass.stopped) {
+                store_.for_each(index_, keys.with(above(job::run_at, from.at)), visit);
+            }
+        } else {
+            store_.for_each(index_, keys, visit);
+        }
+        finish(pass);
+    }
+
+    // Locks a job that a scan has offered, and starts it, unless it has expired or the like.
+    Offer start(Row& job, WallTime started_at, std::optional<WallTime> lease_expires_at);
+
+    // When the first job of a priority that was not tried is due.
+    WallTime next_at(int priority);
+
+    // When the job that take_one() would offer first became due.
+    WallTime first_due_at();
+
+    [[nodiscard]] bool passed_locked() const { return passed_locked_; }
+
+    // The first row that the scans saw at each priority, before any was taken.
+    [[nodiscard]] const ipc::Positions& first_seen() const { return first_seen_; }
+
+private:
+    struct Pass {
+        int level;
+        ipc::Position first = ipc::kEnd;
+        ipc::Position resume = ipc::kEnd;
+        WallTime next_at = kNever;
+        bool stopped = false;
+    };
+
+    Next record(Pass& pass, ipc::Position row, Offer result);
+    void finish(const Pass& pass);
+    std::optional<int> priority_to_relieve();
+    Offer start_locked(Store& store, Row& job, const Event& event, WallTime started_at);
+
+    Store& store_;
+    Cursor& cursor_;
+    const table::Index& index_;
+    Keys keys_;
+    uint64 lane_;
+    WallTime now_ = pg::now();
+    ipc::Positions first_seen_;
+    std::array<std::optional<WallTime>, ipc::kPriorityLevels> next_at_{};  // of the levels scanned
+    bool passed_locked_;
+    std::optional<uint32> full_key_;  // a hash of the last limit and key that had no place
+};
+
+// Calls `visit` with each owner who has a job ready for an executor, and that owner's first jobs.
+void for_each_owner_with_work(Store& store, void (*visit)(Oid owner, const ipc::Positions& first));
+
+}  // namespace recur::jobs

@@ -1,78 +1,89 @@
 #include "jobs/deadlines.h"
 
 #include "ipc/dispatch.h"
-#include "jobs/job.h"
+#include "jobs/apply.h"
+#include "jobs/failures.h"
 
-namespace recur::store {
+namespace recur::jobs {
 namespace {
 
 constexpr int kBatch = 500;
 
-// `index` has `deadline` as its first column, and holds only jobs in `state`.
-template <typename Act>
-Frontier act_on_overdue(Store& store, const Index& index, Instant deadline, std::string_view state,
-                        WallTime now, Act act) {
-    Frontier frontier;
+// A row that cannot be written counts as gone, so that it keeps nobody busy.
+template <typename Test, typename Act>
+Lock lock_and_act(Store& store, Row& job, Test is_wanted, Act act) {
+    const Lock lock = lock_job_if(store, job, Wait::no, is_wanted);
+    return lock != Lock::taken || contain_errors(store, job.get(job::id), act) ? lock : Lock::gone;
+}
+
+// `index` has `deadline` as its first column.
+ScanEnd act_on_overdue(Store& store, const table::Index& index, const table::Time& deadline,
+                       WallTime now, Lock (*act)(Store&, Row&, WallTime)) {
+    ScanEnd end;
     int handled = 0;
-    store.for_each(index, {at_least(1, kLongAgo)}, [&](Row& job) {
+    store.for_each(index, {at_least(deadline, kLongAgo)}, [&](Row& job) {
         if (job.get(deadline) > now || handled == kBatch) {
-            frontier.next_at = std::min(frontier.next_at, job.get(deadline));
+            end.next_at = job.get(deadline);
+            end.is_more_left = handled == kBatch;
             return Next::stop;
         }
-        const Lock lock = store.lock(job, Wait::no);
-        frontier.passed_locked = frontier.passed_locked || lock == Lock::busy;
-        if (lock == Lock::gone) {
-            // Perhaps only released by the end of the job before it.
-            frontier.next_at = now;
-        } else if (lock == Lock::taken && is(job, state) &&
-                   job.find(deadline).value_or(kNever) <= now) {
-            act(job);
-            handled++;
-        }
+        const Lock lock = act(store, job, now);
+        end.passed_locked = end.passed_locked || lock == Lock::busy;
+        handled += static_cast<int>(lock == Lock::taken);
         return Next::go_on;
     });
-    return frontier;
+    return end;
+}
+
+// `now` may be one that recur.tick() was given, while finished_at goes by the real clock.
+Lock expire_if_overdue(Store& store, Row& job, WallTime now) {
+    const auto is_overdue = [&](const Row& latest) {
+        return is_pending(latest) && latest.find(job::expires_at).value_or(kNever) <= now;
+    };
+    return lock_and_act(store, job, is_overdue, [&](Store& own) {
+        apply(own, job, {Event::expire, now});
+    });
 }
 
 bool is_lost(const Row& job) {
-    return is(job, state::running) && !job.has(jobs::lease_expires_at) &&
-           !ipc::executor_has({job.get(jobs::id), job.get(jobs::started_at)});
+    return is(job, State::running) && !job.has(job::lease_expires_at) &&
+           !ipc::executor_has(attempt_of(job));
 }
 
 }  // namespace
 
-Frontier expire_jobs(Store& store, WallTime now) {
-    return act_on_overdue(store, jobs::expiring, jobs::expires_at, state::pending, now,
-                          [&](Row& job) { end_job(store, job, state::expired); });
+ScanEnd expire_jobs(Store& store, WallTime now) {
+    return act_on_overdue(store, job::expiring, job::expires_at, now, expire_if_overdue);
 }
 
-Frontier end_lapsed_leases(Store& store, WallTime now) {
-    return act_on_overdue(store, jobs::running, jobs::lease_expires_at, state::running, now,
-                          [&](Row& job) { fail_for_lapsed_lease(store, job); });
+ScanEnd end_lapsed_leases(Store& store, WallTime now) {
+    return act_on_overdue(store, job::running, job::lease_expires_at, now, end_lease_if_lapsed);
 }
 
-void fail_for_lapsed_lease(Store& store, Row& job) {
-    fail_attempt(store, job,
-                 {ERRCODE_QUERY_CANCELED, "the worker's lease ran out", nullptr,
-                  "Claim with a longer lease, or call recur.extend_lease(). No lease outlasts the "
-                  "job's timeout."});
+Lock end_lease_if_lapsed(Store& store, Row& job, WallTime now) {
+    const auto has_lapsed = [&](const Row& latest) {
+        return is(latest, State::running) &&
+               latest.find(job::lease_expires_at).value_or(kNever) <= now;
+    };
+    return lock_and_act(store, job, has_lapsed, [&](Store& own) {
+        fail_attempt(own, job,
+                     {ERRCODE_QUERY_CANCELED, "the worker's lease ran out", nullptr,
+                      "Claim with a longer lease, or call recur.extend_lease(). No lease outlasts "
+                      "the job's timeout."});
+    });
 }
 
 // An executor lists a job in shared memory from before its claim commits until after its outcome
-// has, so a locked row that is running and not listed has been left behind.
+// has. So a row that is not listed, and can then still be locked as running, has been left behind.
 bool recover_lost_attempts(Store& store) {
     bool complete = true;
-    store.for_each(jobs::running, {is_null(1)}, [&](Row& job) {
-        const Lock lock = is_lost(job) ? store.lock(job, Wait::no) : Lock::gone;
+    store.for_each(job::running, {is_null(job::lease_expires_at)}, [&](Row& job) {
+        const Lock lock = lock_and_act(store, job, is_lost,
+                                       [&](Store& own) { fail_attempt(own, job, kLostAttempt); });
         complete = complete && lock != Lock::busy;
-        if (lock == Lock::taken && is_lost(job)) {
-            fail_attempt(store, job,
-                         {ERRCODE_CRASH_SHUTDOWN, "the job's executor was lost",
-                          "The server crashed, failed over or was restored while the job ran."});
-        }
         return Next::go_on;
     });
     return complete;
 }
 
-}  // namespace recur::store
+}  // namespace recur::jobs

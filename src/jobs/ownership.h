@@ -1,11 +1,12 @@
 // What DROP OWNED and REASSIGN OWNED do to a role's rows.
 #pragma once
 
-#include "table/store.h"
+#include "jobs/store.h"
 
-namespace recur::store {
+namespace recur::jobs {
 
-void drop_owned(Store& store, Oid role);
+// Raises 2BP01 if another role uses one of its limits or calendars, unless `cascade` is set.
+void drop_owned(Store& store, Oid role, bool cascade);
 
 struct Reassigned {
     int64 schedules;
@@ -16,4 +17,4 @@ struct Reassigned {
 // Pauses the schedules, and cancels the jobs that a pause would not hold.
 Reassigned reassign_owned(Store& store, Oid from, Oid to);
 
-}  // namespace recur::store
+}  // namespace recur::jobs

@@ -6,7 +6,13 @@ namespace recur::pg {
 namespace {
 
 constexpr const char* kSignatureHint =
-    "A handler is a function or procedure of one argument, jsonb or a composite type.";
+    "A handler is a function or procedure of one argument: jsonb, a composite type, or for batches "
+    "an array of either.";
+
+Oid payload_type_of(Oid argument_type) {
+    const Oid element = get_element_type(argument_type);
+    return OidIsValid(element) ? element : argument_type;
+}
 
 // Invalid unless the function could be a handler.
 Oid handler_argument_type(Oid function) {
@@ -23,10 +29,19 @@ Oid handler_argument_type(Oid function) {
     } else if (kind == PROKIND_FUNCTION) {
         get_func_signature(function, &types, &count);
     }
-    const bool fits =
-        count == 1 && get_func_nargs(function) == 1 &&
-        (types[0] == JSONBOID || (types[0] != RECORDOID && type_is_rowtype(types[0])));
-    return fits ? types[0] : InvalidOid;
+    if (count != 1 || get_func_nargs(function) != 1 ||
+        OidIsValid(get_func_variadictype(function))) {
+        return InvalidOid;
+    }
+    const Oid payload = payload_type_of(types[0]);
+    return payload == JSONBOID || (payload != RECORDOID && type_is_rowtype(payload)) ? types[0]
+                                                                                     : InvalidOid;
+}
+
+bool is_handler(FuncCandidateList candidate, bool for_batches) {
+    const Oid type =
+        OidIsValid(candidate->oid) ? handler_argument_type(candidate->oid) : InvalidOid;
+    return OidIsValid(type) && (payload_type_of(type) != type) == for_batches;
 }
 
 // PostgreSQL's own errors do not say which argument they are about.
@@ -55,16 +70,11 @@ FuncCandidateList functions_named(const char* name) {
             errhint("%s", kSignatureHint));
 }
 
-Oid find_by_name(const char* name) {
-    FuncCandidateList candidates = functions_named(name);
-    if (candidates == nullptr) {
-        ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-                errmsg("handler \"%s\" does not exist", name), errhint("%s", kSignatureHint));
-    }
+Oid find_among(FuncCandidateList candidates, const char* name, bool for_batches) {
     Oid found = InvalidOid;
     for (FuncCandidateList candidate = candidates; candidate != nullptr;
          candidate = candidate->next) {
-        if (!OidIsValid(candidate->oid) || !OidIsValid(handler_argument_type(candidate->oid))) {
+        if (!is_handler(candidate, for_batches)) {
             continue;
         }
         if (OidIsValid(found)) {
@@ -74,10 +84,22 @@ Oid find_by_name(const char* name) {
         }
         found = candidate->oid;
     }
-    if (!OidIsValid(found)) {
-        refuse_signature(name);
-    }
     return found;
+}
+
+// An overload for batches must not change what a name that is already stored means.
+Oid find_by_name(const char* name) {
+    FuncCandidateList candidates = functions_named(name);
+    if (candidates == nullptr) {
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+                errmsg("handler \"%s\" does not exist", name), errhint("%s", kSignatureHint));
+    }
+    for (const bool for_batches : {false, true}) {
+        if (const Oid found = find_among(candidates, name, for_batches)) {
+            return found;
+        }
+    }
+    refuse_signature(name);
 }
 
 Oid find_by_signature(const char* name) {
@@ -141,13 +163,15 @@ void refuse_unknown_keys(JsonbContainer* container, Oid type) {
 }
 
 // Evaluated as an expression, because the function learns its result type from the call.
-void populate(Oid type, Datum payload) {
+Datum populate(Oid type, Datum payload) {
     List* arguments = lappend(lappend(NIL, makeNullConst(type, -1, InvalidOid)),
                               makeConst(JSONBOID, -1, InvalidOid, -1, payload, false, false));
     FuncExpr* call = makeFuncExpr(F_JSONB_POPULATE_RECORD, type, arguments, InvalidOid, InvalidOid,
                                   COERCE_EXPLICIT_CALL);
-    with_error_callback(explain_payload_error, format_type_be(type),
-                        [&] { return evaluate_expr(&call->xpr, type, -1, InvalidOid); });
+    const Expr* value = with_error_callback(explain_payload_error, format_type_be(type), [&] {
+        return evaluate_expr(&call->xpr, type, -1, InvalidOid);
+    });
+    return reinterpret_cast<const Const*>(value)->constvalue;
 }
 
 }  // namespace
@@ -168,14 +192,16 @@ Handler resolve_handler(const char* name) {
             errhint("A job runs in another session. Create the handler in a permanent schema."));
     }
     require_execute(function);
-    return {function, type};
+    return {function, type, payload_type_of(type)};
 }
 
 const char* qualified_name(const Handler& handler) {
+    if (handler.takes_batch()) {
+        return format_procedure_qualified(handler.function);
+    }
     const char* name = function_name(handler.function);
     for (FuncCandidateList other = functions_named(name); other != nullptr; other = other->next) {
-        if (OidIsValid(other->oid) && other->oid != handler.function &&
-            OidIsValid(handler_argument_type(other->oid))) {
+        if (other->oid != handler.function && is_handler(other, false)) {
             return format_procedure_qualified(handler.function);
         }
     }
@@ -183,7 +209,7 @@ const char* qualified_name(const Handler& handler) {
 }
 
 void check_payload_keys(const Handler& handler, Datum payload) {
-    if (handler.argument_type == JSONBOID) {
+    if (handler.payload_type == JSONBOID) {
         return;
     }
     Jsonb* document = DatumGetJsonbP(payload);
@@ -191,22 +217,37 @@ void check_payload_keys(const Handler& handler, Datum payload) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("payload is not a JSON object"),
                 errhint("Give an object whose keys are fields of type %s.",
-                        format_type_be(handler.argument_type)));
+                        format_type_be(handler.payload_type)));
     }
-    refuse_unknown_keys(&document->root, handler.argument_type);
+    refuse_unknown_keys(&document->root, handler.payload_type);
 }
 
 void check_payload_values(const Handler& handler, Datum payload) {
-    if (handler.argument_type != JSONBOID) {
-        populate(handler.argument_type, payload);
+    if (handler.payload_type != JSONBOID) {
+        populate(handler.payload_type, payload);
     }
 }
 
+Datum batch_argument(const Handler& handler, const Datum* payloads, int count) {
+    auto* elements = static_cast<Datum*>(palloc(sizeof(Datum) * count));
+    for (int i = 0; i < count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        check_payload_keys(handler, payloads[i]);
+        elements[i] = handler.payload_type == JSONBOID
+                          ? payloads[i]
+                          : populate(handler.payload_type, payloads[i]);
+    }
+    return PointerGetDatum(
+        construct_array(elements, count, handler.payload_type, -1, false,
+                        handler.payload_type == JSONBOID ? TYPALIGN_INT : TYPALIGN_DOUBLE));
+}
+
 const char* invocation(const Handler& handler) {
-    const char* argument = handler.argument_type == JSONBOID
-                               ? "$1"
-                               : psprintf("pg_catalog.jsonb_populate_record(NULL::%s, $1)",
-                                          format_type_be_qualified(handler.argument_type));
+    const char* argument = "$1";
+    if (handler.payload_type != JSONBOID && !handler.takes_batch()) {
+        const char* type = format_type_be_qualified(handler.payload_type);
+        argument = psprintf("pg_catalog.jsonb_populate_record(NULL::%s, $1)", type);
+    }
     return psprintf("%s %s(%s)",
                     get_func_prokind(handler.function) == PROKIND_PROCEDURE ? "CALL" : "SELECT",
                     function_name(handler.function), argument);

@@ -1,6 +1,6 @@
 #include "pg/settings.h"
 
-#include "pg/postgres.h"
+#include "pg/role_settings.h"
 
 namespace recur::pg {
 namespace {
@@ -8,6 +8,21 @@ namespace {
 constexpr Settings kDefaults{true, 4, 30 * SECS_PER_DAY, 0, 1000, false};
 constexpr int kMostExecutors = 1024;
 constexpr int kLargestBatch = 100000;
+
+GucSource source_of_enabled() {
+    static const config_generic* setting = nullptr;
+    if (setting == nullptr) {
+#if PG_VERSION_NUM >= 160000
+        setting = find_option("recur.enabled", false, false, ERROR);
+#else
+        config_generic** all = get_guc_variables();
+        setting = *std::find_if(all, all + GetNumConfigOptions(), [](const config_generic* each) {
+            return strcmp(each->name, "recur.enabled") == 0;
+        });
+#endif
+    }
+    return setting->source;
+}
 
 }  // namespace
 
@@ -38,6 +53,18 @@ void define_settings() {
                              &settings.allow_nologin, kDefaults.allow_nologin, PGC_SUSET, 0,
                              nullptr, nullptr, nullptr);
     MarkGUCPrefixReserved("recur");
+}
+
+bool is_enabled_for_caller() {
+    const GucSource source = source_of_enabled();
+    if (source > PGC_S_DATABASE) {
+        return settings.enabled;
+    }
+    bool enabled = source == PGC_S_DATABASE ? kDefaults.enabled : settings.enabled;
+    if (const char* value = find_role_setting(InvalidOid, "recur.enabled")) {
+        parse_bool(value, &enabled);
+    }
+    return enabled;
 }
 
 }  // namespace recur::pg

@@ -16,4 +16,8 @@ extern Settings settings;
 
 void define_settings();
 
+// recur.enabled, as of now. A session keeps the value that its database had when it connected, and
+// a pool's connections last long. One that has set its own value goes by that.
+bool is_enabled_for_caller();
+
 }  // namespace recur::pg

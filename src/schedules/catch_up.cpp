@@ -1,22 +1,18 @@
 #include "schedules/catch_up.h"
 
-#include "jobs/job.h"
-#include "jobs/schedule.h"
-#include "pg/clock.h"
+#include "jobs/apply.h"
+#include "jobs/history.h"
+#include "jobs/options.h"
 #include "pg/policy.h"
 
-namespace recur::engine {
-
-using store::Row;
-namespace jobs = store::jobs;
-namespace schedules = store::schedules;
+namespace recur::schedules {
 
 namespace {
 
 // next_fire_at, unless someone has set it back to an occurrence that was already dealt with.
 std::optional<WallTime> first_undecided(const Row& schedule, const pg::Timetable& timetable) {
-    const auto due_at = schedule.find(schedules::next_fire_at);
-    const auto last_due_at = schedule.find(schedules::last_due_at);
+    const auto due_at = schedule.find(schedule::next_fire_at);
+    const auto last_due_at = schedule.find(schedule::last_due_at);
     if (due_at && last_due_at && *due_at <= *last_due_at) {
         return pg::next_after(timetable, *last_due_at);
     }
@@ -26,47 +22,75 @@ std::optional<WallTime> first_undecided(const Row& schedule, const pg::Timetable
 void warn_backfill_limit(const Row& schedule, const pg::DuePlan& plan) {
     ereport(WARNING,
             errmsg("schedule \"%s\" missed more occurrences than its max_backfill of %d",
-                   pg::c_string(schedule.get(schedules::name)), plan.occurrence_count),
+                   pg::c_string(schedule.get(schedule::name)), plan.occurrence_count),
             errdetail("The other " INT64_FORMAT " are counted in recur.skips.", plan.skipped));
+}
+
+struct SkippedRun {
+    WallTime first_at;
+    WallTime last_at;
+    int64 count;
+    std::string_view reason;
+    std::optional<WallTime> follows;  // the occurrence just before first_at
+};
+
+void record_skips(Store& store, const Row& schedule, const SkippedRun& run) {
+    const int64 schedule_id = schedule.get(schedule::id);
+    auto latest =
+        store.first(skip::history, {equal(skip::schedule_id, schedule_id)}, table::kBackward);
+    const bool continues = latest && latest->get(skip::last_at) == run.follows &&
+                           latest->get(skip::reason) == run.reason;
+    if (continues && store.lock(*latest, jobs::Wait::no) == jobs::Lock::taken) {
+        latest->set(skip::last_at, run.last_at);
+        latest->set(skip::count, latest->get(skip::count) + run.count);
+        latest->set(skip::recorded_at, pg::now());
+        latest->set(skip::kept, false);
+        store.update(*latest);
+        return;
+    }
+    Row skip(jobs::Table::skips);
+    skip.set(skip::schedule_id, schedule_id);
+    skip.copy(skip::schedule_name, schedule, schedule::name);
+    skip.copy(skip::owner, schedule, schedule::owner);
+    skip.set(skip::first_at, run.first_at);
+    skip.set(skip::last_at, run.last_at);
+    skip.set(skip::count, run.count);
+    skip.set(skip::reason, run.reason);
+    skip.set(skip::recorded_at, pg::now());
+    skip.set(skip::kept, false);
+    store.insert(skip);
+    jobs::release_oldest_kept(store, jobs::kSkipHistory, schedule_id);
 }
 
 }  // namespace
 
 CatchUpRule own_rule(const Row& schedule) {
-    const timetable::CatchUp policy = pg::checked_catch_up(schedule.get(schedules::catch_up));
+    const timetable::CatchUp policy = pg::checked_catch_up(schedule.get(schedule::catch_up));
     return {policy, policy == timetable::CatchUp::backfill ? "max_backfill" : "catch_up", false};
 }
 
-std::optional<pg::Timetable> timetable_of(const Row& schedule) {
-    if (schedule.find(schedules::next_fire_at) == kLongAgo ||
-        !is_finite(schedule.find(schedules::last_due_at).value_or(WallTime{}))) {
-        return std::nullopt;
-    }
-    return pg::find_timetable(schedule.get(schedules::cron), schedule.get(schedules::time_zone));
-}
-
-int catch_up(store::Store& store, Row& schedule, const pg::Timetable& timetable, WallTime now,
+int catch_up(Store& store, Row& schedule, const pg::Timetable& timetable, WallTime now,
              const CatchUpRule& rule) {
     const auto due_at = first_undecided(schedule, timetable);
     if (!due_at || *due_at > now) {
-        schedule.set(schedules::next_fire_at, due_at);
+        schedule.set(schedule::next_fire_at, due_at);
         return 0;
     }
     const pg::DuePlan plan =
-        pg::plan_due(timetable, *due_at, now, rule.policy, schedule.get(schedules::max_backfill));
+        pg::plan_due(timetable, *due_at, now, rule.policy, schedule.get(schedule::max_backfill));
 
     WallTime last_due_at = *due_at;
     for (int i = 0; i < plan.occurrence_count; i++) {
         CHECK_FOR_INTERRUPTS();
         last_due_at = plan.occurrences[i];
-        Row job = store::job_for(schedule, last_due_at);
-        job.set(jobs::held, rule.hold_all || (i > 0 && store::runs_one_at_a_time(schedule)));
-        store::insert_job(store, job);
+        Row job = jobs::job_for(schedule, last_due_at, false);
+        const bool waits = rule.block_all || (i > 0 && jobs::runs_one_at_a_time(schedule));
+        jobs::insert_job(store, job, waits ? jobs::Blocker::overlap : jobs::Blocker::none);
     }
     if (plan.skipped > 0) {
         const auto follows =
-            plan.first_skipped == *due_at ? schedule.find(schedules::last_due_at) : std::nullopt;
-        store::record_skips(
+            plan.first_skipped == *due_at ? schedule.find(schedule::last_due_at) : std::nullopt;
+        record_skips(
             store, schedule,
             {plan.first_skipped, plan.last_skipped, plan.skipped, rule.skip_reason, follows});
         last_due_at = std::max(last_due_at, plan.last_skipped);
@@ -74,9 +98,19 @@ int catch_up(store::Store& store, Row& schedule, const pg::Timetable& timetable,
             warn_backfill_limit(schedule, plan);
         }
     }
-    schedule.set(schedules::last_due_at, last_due_at);
-    schedule.set(schedules::next_fire_at, plan.next_fire_at);
+    schedule.set(schedule::last_due_at, last_due_at);
+    schedule.set(schedule::next_fire_at, plan.next_fire_at);
     return plan.occurrence_count;
 }
 
-}  // namespace recur::engine
+void close_due_set(Store& store, Row& schedule, WallTime now) {
+    if (const auto timetable = timetable_of(store, schedule)) {
+        CatchUpRule rule = schedule.get(schedule::paused) && !backfills(schedule)
+                               ? skip_all("paused")
+                               : own_rule(schedule);
+        rule.block_all = true;
+        catch_up(store, schedule, *timetable, now, rule);
+    }
+}
+
+}  // namespace recur::schedules

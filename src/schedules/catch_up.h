@@ -1,18 +1,21 @@
 // Turning a schedule's due occurrences into jobs and skips.
 #pragma once
 
-#include "pg/timetable.h"
-#include "table/store.h"
+#include "schedules/timetable.h"
 
-namespace recur::engine {
+namespace recur::schedules {
 
 struct CatchUpRule {
     timetable::CatchUp policy;
     std::string_view skip_reason;
-    bool hold_all;  // leave it to settle() to free a job
+    bool block_all;  // leave it to a review of the schedule's turns to let a job through
 };
 
-CatchUpRule own_rule(const store::Row& schedule);
+CatchUpRule own_rule(const Row& schedule);
+
+inline bool backfills(const Row& schedule) {
+    return own_rule(schedule).policy == timetable::CatchUp::backfill;
+}
 
 inline CatchUpRule skip_all(std::string_view reason) {
     return {timetable::CatchUp::none, reason, true};
@@ -20,10 +23,10 @@ inline CatchUpRule skip_all(std::string_view reason) {
 
 // Deals with every occurrence up to `now`, and advances the locked `schedule`, which the caller
 // then saves. Returns the number of jobs enqueued.
-int catch_up(store::Store& store, store::Row& schedule, const pg::Timetable& timetable,
-             WallTime now, const CatchUpRule& rule);
+int catch_up(Store& store, Row& schedule, const pg::Timetable& timetable, WallTime now,
+             const CatchUpRule& rule);
 
-// Nothing if its zone has vanished from the server, or its row was damaged by hand.
-std::optional<pg::Timetable> timetable_of(const store::Row& schedule);
+// The same before its timing changes, paused or not. The caller then reviews its turns.
+void close_due_set(Store& store, Row& schedule, WallTime now);
 
-}  // namespace recur::engine
+}  // namespace recur::schedules

@@ -1,162 +1,220 @@
 #include "schedules/definition.h"
 
+#include "ipc/on_commit.h"
+#include "jobs/apply.h"
+#include "jobs/gates.h"
 #include "jobs/history.h"
-#include "jobs/job.h"
-#include "jobs/schedule.h"
-#include "jobs/turns.h"
-#include "pg/clock.h"
-#include "pg/role.h"
+#include "jobs/options.h"
+#include "jobs/requests.h"
 #include "schedules/catch_up.h"
+#include "schedules/change_log.h"
 
-namespace recur::engine {
+namespace recur::schedules {
 
-using store::Row;
-using store::Store;
-using store::Wait;
-namespace jobs = store::jobs;
-namespace schedules = store::schedules;
+using jobs::Blocker;
+using jobs::kOptions;
+using jobs::Option;
+using jobs::Wait;
 
 namespace {
 
-constexpr std::array kTimingColumns{schedules::cron.position, schedules::time_zone.position,
-                                    schedules::starts_at.position};
-constexpr std::array kOtherColumns{
-    schedules::command.position, schedules::handler.position,      schedules::queue.position,
-    schedules::payload.position, schedules::catch_up.position,     schedules::max_backfill.position,
-    schedules::overlap.position, schedules::max_attempts.position, schedules::retry_delay.position,
-    schedules::timeout.position, schedules::expires_after.position};
+constexpr int kMostReruns = 10000;
 
-template <typename Columns>
-bool same_in(Store& store, const Row& left, const Row& right, const Columns& columns) {
-    return std::all_of(columns.begin(), columns.end(),
-                       [&](int position) { return store.same_value(left, right, position); });
+// The scheduler prunes at least this often anyway.
+constexpr Duration kShortRetention = 120s;
+
+template <typename Test>
+bool differ_in(const Row& left, const Row& right, Test counts) {
+    return std::any_of(kOptions.begin(), kOptions.end(), [&](const Option& option) {
+        return counts(option) && !same_value(*option.column, left, right);
+    });
 }
 
-template <typename Columns>
-void copy_columns(Row& to, const Row& from, const Columns& columns) {
-    for (const int position : columns) {
-        const store::Column<Datum> column{position};
-        to.copy(column, from, column);
-    }
+bool is_timing(const Option& option) { return option.role == jobs::Role::timing; }
+
+bool has_same_label(const Row& left, const Row& right) {
+    return same_value(schedule::name, left, right) && same_value(schedule::owner, left, right);
 }
 
-void aim_after(Row& schedule, WallTime after) {
-    const auto timetable =
-        pg::find_timetable(schedule.get(schedules::cron), schedule.get(schedules::time_zone));
-    schedule.set(schedules::next_fire_at,
-                 timetable ? pg::next_after(*timetable, after) : std::nullopt);
-}
-
-std::optional<WallTime> just_before_start(const Row& schedule) {
-    const auto starts_at = schedule.find(schedules::starts_at);
-    return starts_at ? std::optional(add(*starts_at, -1us)) : std::nullopt;
-}
-
-bool backfills(const Row& schedule) {
-    return own_rule(schedule).policy == timetable::CatchUp::backfill;
+template <typename Change>
+void change_pending_jobs(Store& store, const Row& schedule, Change change) {
+    jobs::change_jobs(store, job::turns, {same_as(job::schedule_id, schedule, schedule::id)},
+                      Wait::yes, jobs::is_pending, change);
 }
 
 void skip_what_is_due(Store& store, Row& schedule, std::string_view reason) {
-    if (const auto timetable = timetable_of(schedule)) {
+    if (const auto timetable = timetable_of(store, schedule)) {
         catch_up(store, schedule, *timetable, pg::now(), skip_all(reason));
     }
 }
 
-// The old definition's due set, before its timing is replaced by `wanted`'s.
-void close_old_timing(Store& store, Row& schedule, const Row& wanted, WallTime now) {
-    if (!timetable_of(schedule)) {
-        // The old zone has vanished, and the new one is the best stand-in.
-        schedule.copy(schedules::time_zone, wanted, schedules::time_zone);
-    }
-    if (const auto timetable = timetable_of(schedule)) {
-        CatchUpRule rule = schedule.get(schedules::paused) && !backfills(schedule)
-                               ? skip_all("paused")
-                               : own_rule(schedule);
-        rule.hold_all = true;
-        catch_up(store, schedule, *timetable, now, rule);
+void start_watching(Row& schedule) {
+    schedule.set(schedule::watched_since,
+                 schedule.has(schedule::expect_every) ? std::optional(pg::now()) : std::nullopt);
+}
+
+void announce_retention(const Row& schedule) {
+    const auto retention = schedule.find(schedule::retention);
+    if (retention && pg::duration_of(*retention) < kShortRetention) {
+        ipc::on_commit::wake_scheduler(ipc::kRecheck);
     }
 }
 
-void save_and_settle(Store& store, Row& schedule) {
-    schedule.set(schedules::waiting, false);
-    store::save_schedule(store, schedule);
-    store::settle(store, schedule, Wait::yes);
+void pass_definition_on(Store& store, const Row& schedule, const Row& before) {
+    const bool is_moved = jobs::spread_offset(schedule) != jobs::spread_offset(before);
+    change_pending_jobs(store, schedule, [&](Row& job) {
+        jobs::edit_job(store, job, [&] {
+            jobs::adopt_definition(job, schedule);
+            if (is_moved && !jobs::ignores_pause(job) && !job.has(job::started_at)) {
+                job.set(job::run_at,
+                        add(job.get(job::scheduled_for), jobs::spread_offset(schedule)));
+            }
+        });
+    });
+}
+
+void set_paused(Store& store, Row& schedule, bool paused) {
+    const Row before = schedule;
+    schedule.set(schedule::paused, paused);
+    save_and_review(store, schedule);
+    log_change(store, paused ? "pause" : "resume", before, schedule);
 }
 
 }  // namespace
 
-bool create(Store& store, Row& wanted, Oid owner) {
-    wanted.set(schedules::owner, pg::role_datum(owner));
-    wanted.set(schedules::paused, false);
-    wanted.set(schedules::waiting, false);
-    aim_after(wanted, just_before_start(wanted).value_or(pg::transaction_start()));
-    return store::insert_schedule(store, wanted);
+std::optional<Row> find_schedule(Store& store, std::string_view name) {
+    return store.first(schedule::by_name, {equal(schedule::name, name)}, table::kBackward);
 }
 
-bool is_defined_as(Store& store, const Row& schedule, const Row& wanted) {
-    return same_in(store, schedule, wanted, kTimingColumns) &&
-           same_in(store, schedule, wanted, kOtherColumns);
+bool create(Store& store, Row& wanted) {
+    wanted.set(schedule::id, store.next_id(jobs::Table::schedules));
+    for (const table::Flag& flag : {schedule::paused, schedule::waiting, schedule::out_of_turn}) {
+        wanted.set(flag, false);
+    }
+    wanted.set(schedule::predecessor_id,
+               jobs::find_running_namesake(store, wanted.get(schedule::name)));
+    start_watching(wanted);
+    aim_new_schedule(store, wanted);
+    if (!store.insert_unless_taken(wanted, schedule::by_name, {same_as(schedule::name, wanted)})) {
+        return false;
+    }
+    if (wanted.has(schedule::predecessor_id)) {
+        jobs::request_review(store, {&jobs::kTurnGate, wanted.get(schedule::id)});
+    }
+    jobs::announce_schedule(wanted);
+    announce_retention(wanted);
+    log_change(store, "create", jobs::default_definition(), wanted);
+    return true;
+}
+
+bool is_defined_as(const Row& schedule, const Row& wanted) {
+    return has_same_label(schedule, wanted) &&
+           !differ_in(schedule, wanted, [](const Option&) { return true; });
 }
 
 void redefine(Store& store, Row& schedule, const Row& wanted) {
-    if (!same_in(store, schedule, wanted, kTimingColumns)) {
-        const WallTime now = pg::now();
-        close_old_timing(store, schedule, wanted, now);
-        copy_columns(schedule, wanted, kTimingColumns);
-        aim_after(schedule, std::max({now, schedule.find(schedules::last_due_at).value_or(now),
-                                      just_before_start(schedule).value_or(now)}));
+    const Row before = schedule;
+    if (differ_in(schedule, wanted, is_timing)) {
+        retime(store, schedule, wanted);
     }
-    copy_columns(schedule, wanted, kOtherColumns);
-    schedule.set(schedules::problem, std::nullopt);
-    store::for_each_pending_job(store, schedule, [&](Row& job) {
-        store::adopt_definition(job, schedule);
-        store::save_job(store, job);
-    });
-    save_and_settle(store, schedule);
+    for (const Option& option : kOptions) {
+        schedule.copy(*option.column, wanted, *option.column);
+    }
+    schedule.copy(schedule::name, wanted, schedule::name);
+    schedule.copy(schedule::owner, wanted, schedule::owner);
+    schedule.set(schedule::problem, std::nullopt);
+    if (schedule.has(schedule::expect_every) != before.has(schedule::expect_every)) {
+        start_watching(schedule);
+    }
+    pass_definition_on(store, schedule, before);
+    save_and_review(store, schedule);
+    if (!has_same_label(schedule, before)) {
+        jobs::relabel_history(store, schedule);
+    }
+    if (!same_value(schedule::retention, schedule, before) ||
+        !same_value(schedule::expect_every, schedule, before)) {
+        jobs::release_all_kept(store, schedule.get(schedule::id));
+        announce_retention(schedule);
+    }
+    log_change(store, "alter", before, schedule);
+}
+
+void save_and_review(Store& store, Row& schedule) {
+    schedule.set(schedule::waiting, false);
+    jobs::save_schedule(store, schedule);
+    if (!jobs::review_all_turns(store, schedule, Wait::yes)) {
+        jobs::request_review(store, {&jobs::kTurnGate, schedule.get(schedule::id)});
+    }
 }
 
 bool pause(Store& store, Row& schedule) {
-    if (schedule.get(schedules::paused)) {
+    if (schedule.get(schedule::paused)) {
         return false;
     }
-    schedule.set(schedules::paused, true);
-    save_and_settle(store, schedule);
+    set_paused(store, schedule, true);
     return true;
 }
 
 bool resume(Store& store, Row& schedule) {
-    if (!schedule.get(schedules::paused)) {
+    if (!schedule.get(schedule::paused)) {
         return false;
     }
     if (!backfills(schedule)) {
         skip_what_is_due(store, schedule, "paused");
     }
-    schedule.set(schedules::paused, false);
-    save_and_settle(store, schedule);
+    start_watching(schedule);
+    set_paused(store, schedule, false);
     return true;
 }
 
 void unschedule(Store& store, Row& schedule) {
     skip_what_is_due(store, schedule, "unscheduled");
-    store::for_each_pending_job(store, schedule, [&](Row& job) {
-        store::end_job_quietly(store, job, store::state::cancelled);
-    });
+    change_pending_jobs(store, schedule,
+                        [&](Row& job) { jobs::apply(store, job, {jobs::Event::cancel}); });
+    log_change(store, "unschedule", schedule, jobs::default_definition());
     store.remove(schedule);
-    for (const store::History& history : {store::kJobHistory, store::kSkipHistory}) {
-        while (store::release_oldest_kept(store, history, schedule.get(schedules::id))) {
-        }
-    }
+    store.note({&jobs::kTurnGate, schedule.get(schedule::id)});
+    jobs::release_all_kept(store, schedule.get(schedule::id));
 }
 
 int64 trigger_now(Store& store, Row& schedule) {
-    Row job = store::job_for(schedule, pg::transaction_start());
-    job.set(jobs::manual, true);
-    job.set(jobs::urgent, true);
-    job.set(jobs::held, true);
-    job.set(jobs::expires_at, std::nullopt);
-    const int64 id = store::insert_job(store, job);
-    store::settle(store, schedule, Wait::yes);
-    return id;
+    Row job = jobs::job_for(schedule, pg::transaction_start(), true);
+    job.set(job::urgent, true);
+    jobs::insert_job(store, job, Blocker::overlap);
+    jobs::review_turns_of(store, schedule);
+    return job.get(job::id);
 }
 
-}  // namespace recur::engine
+void rerun(Store& store, Row& schedule, WallTime first_at, WallTime last_at,
+           void (*added)(int64, void*), void* argument) {
+    const auto timetable = timetable_of(store, schedule);
+    if (!timetable) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("%s", describe_timing_problem(store, schedule)),
+                errhint("Mend the schedule with recur.alter_schedule()."));
+    }
+    first_at = std::max(first_at, schedule.find(schedule::starts_at).value_or(first_at));
+    const auto first = pg::next_after(*timetable, add(first_at, -1us));
+    if (!first) {
+        return;
+    }
+    const pg::DuePlan plan = pg::plan_due(*timetable, *first, std::min(last_at, pg::now()),
+                                          timetable::CatchUp::backfill, kMostReruns);
+    if (plan.skipped > 0) {
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("the range holds " INT64_FORMAT " occurrences, and the limit is %d",
+                       plan.skipped + plan.occurrence_count, kMostReruns),
+                errhint("Rerun it in parts."));
+    }
+    for (int i = 0; i < plan.occurrence_count; i++) {
+        CHECK_FOR_INTERRUPTS();
+        Row job = jobs::job_for(schedule, plan.occurrences[i], true);
+        // Due now, and not since its occurrence, which would make it look late.
+        job.set(job::run_at, pg::transaction_start());
+        jobs::insert_job(store, job, Blocker::overlap);
+        added(job.get(job::id), argument);
+    }
+    jobs::review_turns_of(store, schedule);
+}
+
+}  // namespace recur::schedules

@@ -1,30 +1,22 @@
 #include "table/catalog.h"
 
-#include "pg/role.h"
+#include "table/binding.h"
 
-namespace recur::store::catalog {
+namespace recur::table::catalog {
 namespace {
 
 constexpr const char* kExtension = "pg_recur";
 constexpr const char* kSchema = "recur";
 
-struct CachedTable {
-    Oid oid;
-    bool planned;
-    MemoryContext memory;
-    TablePlan plan;
-};
-
 bool located = false;
 Oid extension = InvalidOid;
-std::array<CachedTable, kTableCount> tables{};
+std::optional<Version> installed_version;
+std::array<char, NAMEDATALEN> installed_version_name{};
+std::array<Oid, kTableCount> tables{};
 
 void forget(Datum /*unused*/, Oid relation) {
-    for (CachedTable& table : tables) {
-        if (!OidIsValid(relation) || relation == table.oid) {
-            table.planned = false;
-            located = false;
-        }
+    if (!OidIsValid(relation) || std::count(tables.begin(), tables.end(), relation) > 0) {
+        located = false;
     }
 }
 
@@ -37,93 +29,47 @@ Oid relation_named(const char* name) {
     return oid;
 }
 
-[[noreturn]] void refuse_layout(const char* table) {
-    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("table \"%s.%s\" is not as pg_recur defines it", kSchema, table),
-            errhint("Undo the change to the table, or run ALTER EXTENSION pg_recur UPDATE."));
+void read_version() {
+    ScanKeyData key;
+    ScanKeyInit(&key, Anum_pg_extension_oid, BTEqualStrategyNumber, F_OIDEQ,
+                ObjectIdGetDatum(extension));
+    // PostgreSQL keeps no cache of pg_extension, so its catalog snapshot may be out of date.
+    Snapshot snapshot = RegisterSnapshot(GetNonHistoricCatalogSnapshot(ExtensionRelationId));
+    Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(catalog, ExtensionOidIndexId, true, snapshot, 1, &key);
+    HeapTuple tuple = systable_getnext(scan);
+    if (!HeapTupleIsValid(tuple)) {
+        elog(ERROR, "could not find tuple for extension %u", extension);
+    }
+    bool is_null = false;
+    const char* name = TextDatumGetCString(
+        heap_getattr(tuple, Anum_pg_extension_extversion, RelationGetDescr(catalog), &is_null));
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+    UnregisterSnapshot(snapshot);
+
+    strlcpy(installed_version_name.data(), name, installed_version_name.size());
+    const auto* known = std::find(kVersionNames.begin(), kVersionNames.end(), name);
+    installed_version = known != kVersionNames.end()
+                            ? std::optional(static_cast<Version>(known - kVersionNames.begin()))
+                            : std::nullopt;
 }
 
 void locate_tables() {
     for (int i = 0; i < kTableCount; i++) {
-        const Oid oid = relation_named(kLayouts[i].name);
-        if (getExtensionOfObject(RelationRelationId, oid) != extension) {
+        tables[i] = has(static_cast<Table>(i)) ? relation_named(kLayouts[i].name) : InvalidOid;
+        if (OidIsValid(tables[i]) &&
+            getExtensionOfObject(RelationRelationId, tables[i]) != extension) {
             refuse_layout(kLayouts[i].name);
         }
-        tables[i].planned = tables[i].planned && tables[i].oid == oid;
-        tables[i].oid = oid;
-    }
-}
-
-char type_letter(Oid type, Oid schema) {
-    switch (type) {
-        case BOOLOID:
-            return 'b';
-        case INT4OID:
-            return 'i';
-        case INT8OID:
-            return 'L';
-        case INTERVALOID:
-            return 'v';
-        case JSONBOID:
-            return 'j';
-        case TEXTOID:
-            return 't';
-        case TIMESTAMPTZOID:
-            return 'z';
-        case UUIDOID:
-            return 'u';
-        default:
-            const Oid role_type = GetSysCacheOid2(
-                TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("role"), ObjectIdGetDatum(schema));
-            return type == role_type ? 'r' : '?';
-    }
-}
-
-// Columns are read by position, so a wrong type there would crash the server.
-void verify_layout(const TableLayout& layout, Relation relation) {
-    TupleDesc columns = RelationGetDescr(relation);
-    const int expected = static_cast<int>(layout.column_types.size());
-    if (columns->natts < expected || columns->natts > kMostColumns) {
-        refuse_layout(layout.name);
-    }
-    for (int i = 0; i < expected; i++) {
-        if (type_letter(TupleDescAttr(columns, i)->atttypid, RelationGetNamespace(relation)) !=
-            layout.column_types[i]) {
-            refuse_layout(layout.name);
-        }
-    }
-}
-
-void plan_indexes(TablePlan& plan, Relation relation) {
-    List* oids = RelationGetIndexList(relation);
-    plan.indexes = static_cast<IndexPlan*>(palloc(sizeof(IndexPlan) * list_length(oids)));
-    ListCell* cell = nullptr;
-    foreach (cell, oids) {
-        Relation index = index_open(lfirst_oid(cell), AccessShareLock);
-        IndexInfo* info = BuildIndexInfo(index);
-        info->ii_PredicateState = ExecInitQual(info->ii_Predicate, nullptr);
-        info->ii_ExpressionsState = ExecInitExprList(info->ii_Expressions, nullptr);
-        plan.indexes[plan.index_count++] = {RelationGetRelid(index),
-                                            pstrdup(RelationGetRelationName(index)), info};
-        index_close(index, AccessShareLock);
-    }
-}
-
-void plan_checks(TablePlan& plan, Relation relation) {
-    const TupleConstr* constraints = RelationGetDescr(relation)->constr;
-    plan.check_count = constraints != nullptr ? constraints->num_check : 0;
-    plan.checks = static_cast<CheckPlan*>(palloc(sizeof(CheckPlan) * plan.check_count));
-    for (int i = 0; i < plan.check_count; i++) {
-        const ConstrCheck& check = constraints->check[i];
-        Expr* condition = expression_planner(static_cast<Expr*>(stringToNode(check.ccbin)));
-        plan.checks[i] = {pstrdup(check.ccname), ExecInitExpr(condition, nullptr)};
     }
 }
 
 }  // namespace
 
-// DROP EXTENSION takes this lock before any table's, so it cannot deadlock with a worker.
-bool lock_extension() {
+// DROP EXTENSION and the update script take this lock before any table's, so they cannot deadlock
+// with a worker.
+Installed lock_extension() {
     static bool listening = false;
     if (!listening) {
         CacheRegisterRelcacheCallback(forget, 0);
@@ -132,18 +78,36 @@ bool lock_extension() {
     for (;;) {
         const Oid candidate = located ? extension : get_extension_oid(kExtension, true);
         if (!OidIsValid(candidate)) {
-            return false;
+            return Installed::no;
         }
         LockDatabaseObject(ExtensionRelationId, candidate, 0, AccessShareLock);
         if (located) {
-            return true;
+            return Installed::yes;
         }
         if (get_extension_oid(kExtension, true) == candidate) {
             extension = candidate;
+            read_version();
+            if (!installed_version) {
+                return Installed::unknown;
+            }
             locate_tables();
             located = true;
-            return true;
+            return Installed::yes;
         }
+    }
+}
+
+void refuse_unknown_version() {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("this database has pg_recur %s, but the server has loaded the library of %s",
+                   version_name(), kVersionNames.back().data()),
+            errhint("Install the files of pg_recur %s, and restart the server.", version_name()));
+}
+
+void announce_update() {
+    const Oid jobs = table_oids_if_installed()[static_cast<int>(Table::jobs)];
+    if (OidIsValid(jobs)) {
+        CacheInvalidateRelcacheByRelid(jobs);
     }
 }
 
@@ -151,41 +115,21 @@ std::array<Oid, kTableCount> table_oids_if_installed() {
     std::array<Oid, kTableCount> oids{};
     const Oid schema = get_namespace_oid(kSchema, true);
     if (OidIsValid(schema) && OidIsValid(get_extension_oid(kExtension, true))) {
-        std::transform(
-            kLayouts.begin(), kLayouts.end(), oids.begin(),
-            [&](const TableLayout& table) { return get_relname_relid(table.name, schema); });
+        std::transform(kLayouts.begin(), kLayouts.end(), oids.begin(),
+                       [&](const Layout& table) { return get_relname_relid(table.name, schema); });
     }
     return oids;
 }
 
-Oid table_oid(Table table) { return tables[static_cast<int>(table)].oid; }
+Version version() {
+    Assert(installed_version);
+    return *installed_version;
+}
+
+const char* version_name() { return installed_version_name.data(); }
+
+Oid table_oid(Table table) { return tables[static_cast<int>(table)]; }
 
 Oid sequence_oid(const char* name) { return relation_named(name); }
 
-const TablePlan& plan_for(Table table, Relation relation) {
-    CachedTable& cached = tables[static_cast<int>(table)];
-    if (cached.planned && cached.plan.indexes != nullptr) {
-        return cached.plan;
-    }
-    // Set first, so that an invalidation that arrives meanwhile is not lost.
-    cached.planned = true;
-    cached.plan = {};
-    verify_layout(kLayouts[static_cast<int>(table)], relation);
-    if (cached.memory == nullptr) {
-        cached.memory =
-            AllocSetContextCreate(CacheMemoryContext, "pg_recur table", ALLOCSET_SMALL_SIZES);
-    }
-    MemoryContextReset(cached.memory);
-    MemoryContext caller = MemoryContextSwitchTo(cached.memory);
-    TablePlan plan{};
-    // Compiling an expression checks EXECUTE on its functions, which a DBA may have revoked.
-    pg::as_role(relation->rd_rel->relowner, [&] {
-        plan_indexes(plan, relation);
-        plan_checks(plan, relation);
-    });
-    MemoryContextSwitchTo(caller);
-    cached.plan = plan;
-    return cached.plan;
-}
-
-}  // namespace recur::store::catalog
+}  // namespace recur::table::catalog

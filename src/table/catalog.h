@@ -1,40 +1,36 @@
-// Where the extension's tables are in this database, and what a write to one must check and index.
-// Worked out once for each backend and again after DDL.
+// Whether the extension is in this database, in which version, and where its tables are. Worked out
+// once for each backend, and again after DDL.
 #pragma once
 
 #include "table/schema.h"
 
-namespace recur::store::catalog {
+namespace recur::table::catalog {
 
-// False if the extension is not installed. Otherwise it stays until the transaction ends.
-bool lock_extension();
+enum class Installed {
+    no,
+    yes,      // and it stays, in this version, until the transaction ends
+    unknown,  // in a version that is newer than this library
+};
 
-// Takes no lock and never raises. All are invalid if the extension is not installed.
+Installed lock_extension();
+
+// Raises 55000, and names both versions.
+[[noreturn]] void refuse_unknown_version();
+
+// Makes every backend read the version again.
+void announce_update();
+
+// Takes no lock and never raises. A table that is not installed has an invalid OID.
 std::array<Oid, kTableCount> table_oids_if_installed();
 
 // These need lock_extension() first.
+Version version();
+const char* version_name();
 Oid table_oid(Table table);
 Oid sequence_oid(const char* name);
 
-struct IndexPlan {
-    Oid oid;
-    const char* name;
-    IndexInfo* info;  // with its predicate and expressions compiled
-};
+inline bool has(Table table) { return layout_of(table).since <= version(); }
+inline bool has(const AnyColumn& column) { return column.since <= version(); }
+inline bool is_current() { return version() == kCurrentVersion; }
 
-struct CheckPlan {
-    const char* name;
-    ExprState* condition;
-};
-
-struct TablePlan {
-    IndexPlan* indexes;
-    int index_count;
-    CheckPlan* checks;
-    int check_count;
-};
-
-// Valid until the next call for the same table.
-const TablePlan& plan_for(Table table, Relation relation);
-
-}  // namespace recur::store::catalog
+}  // namespace recur::table::catalog

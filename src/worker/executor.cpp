@@ -2,12 +2,14 @@
 //
 // A claim is flushed before its job starts, so a job that crashes the server is always charged for
 // it. To get that for free, the transaction that marks one job also claims the next.
+//
+// A batch is claimed together and run in one call. If that fails, each half is tried on its own,
+// and so on down, under the same claim. Only a job that fails alone is charged.
 #include "ipc/dispatch.h"
-#include "ipc/on_commit.h"
-#include "jobs/job.h"
-#include "jobs/requests.h"
+#include "jobs/current.h"
 #include "pg/handler.h"
-#include "worker/job_log.h"
+#include "pg/role.h"
+#include "worker/claiming.h"
 #include "worker/process.h"
 #include "worker/session.h"
 #include "worker/watchdog.h"
@@ -15,85 +17,52 @@
 namespace recur::worker {
 
 namespace own_slot = ipc::own_slot;
-namespace jobs = store::jobs;
-using store::Failure;
-using store::Row;
-using store::Store;
-using store::Wait;
+using jobs::Failure;
+using jobs::Store;
+using jobs::Wait;
 
 namespace {
 
-struct Attempt {
-    MemoryContext memory = nullptr;
-    int64 job_id = 0;  // 0 for none
-    int32 number = 0;
-    WallTime started_at{};
-    Duration timeout = 0s;
-    const char* command = nullptr;
-    const char* handler = nullptr;
-    Datum payload = 0;
-    bool has_begun = false;
-};
+Claim running;
+Claim claimed;                         // to run next
+Group group{};                         // of `running`: those in the present call
+const ErrorData* job_error = nullptr;  // of that call, in MessageContext
 
-Attempt running{};
-Attempt claimed{};
-const ErrorData* job_error = nullptr;  // of the running attempt, in MessageContext
-ipc::Position cursor = ipc::kStart;
-Revisit revisit;
+void close_group() {
+    for (Attempt& attempt : group) {
+        attempt.is_open = false;
+    }
+}
 
-void remember(Attempt& attempt, const Row& job) {
-    MemoryContextReset(attempt.memory);
-    MemoryContext caller = MemoryContextSwitchTo(attempt.memory);
-    attempt = Attempt{attempt.memory};
-    attempt.job_id = job.get(jobs::id);
-    attempt.number = job.get(jobs::attempt);
-    attempt.started_at = job.get(jobs::started_at);
-    if (job.has(jobs::timeout)) {
-        attempt.timeout = pg::duration_of(job.get(jobs::timeout));
+bool is_last_group() {
+    return std::none_of(group.end(), all_of(running).end(),
+                        [](const Attempt& each) { return each.is_open; });
+}
+
+const char* call_handler() {
+    const pg::Handler handler = pg::resolve_handler(running.handler);
+    const char* sql = MemoryContextStrdup(MessageContext, pg::invocation(handler));
+    jobs::current::begin(group.first->job_id, handler.takes_batch());
+    if (!handler.takes_batch()) {
+        if (group.count > 1) {
+            elog(ERROR, "handler \"%s\" does not take a batch", running.handler);
+        }
+        // The type may have changed since the payload was accepted.
+        pg::check_payload_keys(handler, group.first->payload);
+        return session::run(sql, group.first->payload);
     }
-    if (job.has(jobs::command)) {
-        attempt.command = TextDatumGetCString(job.values[jobs::command.position]);
-    } else {
-        attempt.handler = pg::c_string(job.get(jobs::handler));
-        attempt.payload = PointerGetDatum(DatumGetJsonbPCopy(job.get(jobs::payload)));
-    }
+    MemoryContext caller = MemoryContextSwitchTo(MessageContext);
+    auto* payloads = static_cast<Datum*>(palloc(sizeof(Datum) * group.count));
+    std::transform(group.begin(), group.end(), payloads,
+                   [](const Attempt& each) { return each.payload; });
+    const Datum batch = pg::batch_argument(handler, payloads, group.count);
     MemoryContextSwitchTo(caller);
+    return session::run(sql, batch, handler.argument_type);
 }
 
-void claim(Store& store) {
-    const ipc::LaneKey lane = own_slot::lane();
-    cursor = std::min({cursor, own_slot::take_wake_up().rewind[2],
-                       ipc::on_commit::unsent_wake_up(lane).rewind[2]});
-    const store::Frontier frontier =
-        store::offer_ready_jobs(store, lane.owner, cursor, [&](Row& job) {
-            store::start_attempt(store, job, std::nullopt);
-            own_slot::list_claimed(job.get(jobs::id), job.get(jobs::id), job.get(jobs::started_at));
-            remember(claimed, job);
-            return store::Next::stop;
-        });
-    cursor = frontier.resume;
-    own_slot::publish(revisit.after(frontier));
-}
-
-// The job's row, locked, if this attempt is still the one that it records.
-std::optional<Row> lock_attempt(Store& store, const Attempt& attempt, Wait wait) {
-    auto job = attempt.job_id != 0 ? store::find_job(store, attempt.job_id) : std::nullopt;
-    const bool is_current = job && store.lock(*job, wait) == store::Lock::taken &&
-                            store::is(*job, store::state::running) &&
-                            job->get(jobs::attempt) == attempt.number &&
-                            job->get(jobs::started_at) == attempt.started_at;
-    return is_current ? job : std::nullopt;
-}
-
-void mark_succeeded(Store& store, const char* result) {
-    auto job = lock_attempt(store, running, Wait::yes);
-    // A job's own cancel takes effect only at this commit, which is too late.
-    if (!job || (store::cancel_is_requested(store, running.job_id) &&
-                 !ipc::on_commit::will_interrupt_job(running.job_id))) {
-        ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED), errmsg("job was cancelled"));
-    }
-    job_log::save(store);
-    store::succeed(store, *job, result);
+const char* run_command() {
+    jobs::current::begin(group.first->job_id, false);
+    return session::run(running.command, std::nullopt);
 }
 
 void run_and_mark() {
@@ -103,32 +72,22 @@ void run_and_mark() {
     if (!pg::may_become(GetSessionUserId(), GetUserId())) {
         leave(ipc::Outcome::finished);
     }
-    running.has_begun = true;
+    for (Attempt& attempt : group) {
+        attempt.has_begun = true;
+    }
     watchdog::arm(running.timeout);
     // PostgreSQL checks this only at connect.
     pg::require_login(own_slot::lane().owner);
 
-    const char* result = nullptr;
-    if (running.command != nullptr) {
-        result = session::run(running.command, std::nullopt);
-    } else {
-        const pg::Handler handler = pg::resolve_handler(running.handler);
-        // The type may have changed since the payload was accepted.
-        pg::check_payload_keys(handler, running.payload);
-        result = session::run(MemoryContextStrdup(MessageContext, pg::invocation(handler)),
-                              running.payload);
-    }
-    store::with_store([&](Store& store) {
-        mark_succeeded(store, result);
-        if (may_take_more() && !session::is_spent() && !yields()) {
-            claim(store);
+    const char* result = running.command != nullptr ? run_command() : call_handler();
+    jobs::with_store([&](Store& store) {
+        mark_committed(store, group, result);
+        if (is_last_group() && may_take_more() && !session::is_spent() && !yields()) {
+            claim_next(store, claimed);
         }
     });
     session::commit();
-    if (claimed.job_id != 0) {
-        // The job may have turned synchronous_commit off.
-        XLogFlush(XactLastCommitEnd);
-    }
+    close_group();
 }
 
 Failure with_stop_reason(Failure failure) {
@@ -144,82 +103,106 @@ Failure with_stop_reason(Failure failure) {
     return failure;
 }
 
-void charge(Store& store, const Failure& failure, Wait wait) {
-    if (auto job = lock_attempt(store, running, wait)) {
-        job_log::save(store);
-        store::fail_attempt(store, *job, with_stop_reason(failure));
-    }
-}
-
-void refund(Store& store, const Attempt& attempt) {
-    if (auto job = lock_attempt(store, attempt, Wait::no)) {
-        store::refund_attempt(store, *job);
-    }
-}
-
-void advance() {
-    std::swap(running, claimed);
-    claimed.job_id = 0;
-    own_slot::run_claimed();
-}
-
-// A claim has been rolled back, and what it told the lane no longer holds.
-void look_again_at(WallTime at) {
-    cursor = ipc::kStart;
-    claimed.job_id = 0;
-    own_slot::unlist_claimed();
-    own_slot::publish(at);
-}
-
-// If the row stays locked and the slot is needed, this leaves. The scheduler then finds the job
-// lost.
-void record_failure() {
-    while (!in_own_transaction_unless_blocked([](Store& store) {
-        charge(store,
-               {job_error->sqlerrcode, job_error->message, job_error->detail, job_error->hint,
-                job_error->context},
-               Wait::yes);
-    })) {
+// If a row stays locked and the slot is needed, this leaves. The scheduler then finds the job lost.
+void insist_on(void (*action)(Store&)) {
+    while (!in_own_transaction_unless_blocked(action)) {
         if (yields() || own_slot::is_retired()) {
-            running.job_id = 0;
+            close_group();
             leave(ipc::Outcome::finished);
         }
     }
 }
 
-void run_job() {
+void record_failure() {
+    insist_on([](Store& store) {
+        charge(store, running, *group.first,
+               with_stop_reason({job_error->sqlerrcode, job_error->message, job_error->detail,
+                                 job_error->hint, job_error->context}),
+               Wait::yes);
+    });
+    close_group();
+}
+
+// False if it is a batch that has failed, and is to be split.
+bool run_group(const Group& next) {
+    group = next;
     session::leave_if_spent();
-    session::begin_job({running.job_id, running.number, nullptr});
+    session::begin_job({group.first->job_id, group.first->number, running.step});
     job_error = catch_error(MessageContext, run_and_mark);
     watchdog::disarm();
-    if (job_error == nullptr) {
-        advance();
-        session::reset();
-    } else {
-        if (own_slot::claimed_job() != 0) {
-            look_again_at(kLongAgo);
-        }
-        session::reset();
+    jobs::current::end();
+    const bool has_failed = job_error != nullptr;
+    if (has_failed) {
+        undo_claim(claimed);
+    }
+    const XLogRecPtr commit_end = XactLastCommitEnd;
+    session::reset();
+    if (!has_failed) {
+        confirm_claim(claimed, commit_end);
+    } else if (group.count == 1) {
         record_failure();
-        advance();
-        yields();
     }
     session::end_job();
     MemoryContextReset(MessageContext);
-    note_activity();
-    pgstat_report_stat(false);
+    if (has_failed) {
+        yields();
+    }
+    return !has_failed || group.count == 1;
+}
+
+// Those that have been cancelled may be why the batch failed, and do not run again.
+Group without_cancelled(const Group& batch) {
+    static int kept = 0;
+    group = batch;
+    own_slot::clear_stop();
+    insist_on([](Store& store) { kept = drop_cancelled(store, group); });
+    group = {&running, batch.first + kept, batch.count - kept};
+    close_group();
+    return {&running, batch.first, kept};
+}
+
+void run_in_halves(const Group& all) {
+    if (all.count == 0 || run_group(all)) {
+        return;
+    }
+    // What has been rolled back as a part of a batch counts against nobody.
+    for (Attempt& attempt : all) {
+        attempt.has_begun = false;
+    }
+    const int half = all.count / 2;
+    run_in_halves(without_cancelled({&running, all.first, half}));
+    run_in_halves(without_cancelled({&running, all.first + half, all.count - half}));
+}
+
+void advance() {
+    std::swap(running, claimed);
+    claimed.clear();
+    own_slot::run_claimed();
+}
+
+void run_claims() {
+    for (advance(); running.count > 0; advance()) {
+        run_in_halves(all_of(running));
+        note_activity();
+        pgstat_report_stat(false);
+    }
 }
 
 void close_attempts() {
     in_own_transaction_if_installed(Flush::now, [](Store& store) {
-        refund(store, claimed);
-        if (!running.has_begun ||
-            (server_is_stopping() && watchdog::reason() == watchdog::Stop::none)) {
-            refund(store, running);
-        } else if (const ipc::Refusal& fatal = fatal_error(); fatal.sqlstate != 0) {
-            charge(store, {fatal.sqlstate, readable_message(fatal)}, Wait::no);
-        } else {
-            charge(store, {ERRCODE_ADMIN_SHUTDOWN, "the job's executor was terminated"}, Wait::no);
+        for (const Attempt& attempt : all_of(claimed)) {
+            refund(store, claimed, attempt);
+        }
+        const bool is_blameless =
+            server_is_stopping() && watchdog::reason() == watchdog::Stop::none;
+        const ipc::Refusal& fatal = fatal_error();
+        const Failure failure =
+            with_stop_reason(fatal.sqlstate != 0 ? Failure{fatal.sqlstate, readable_message(fatal)}
+                                                 : Failure{ERRCODE_ADMIN_SHUTDOWN,
+                                                           "the job's executor was terminated"});
+        for (const Attempt& attempt : all_of(running)) {
+            attempt.has_begun && !is_blameless ? charge(store, running, attempt, failure, Wait::no)
+                                               : refund(store, running, attempt);
         }
     });
 }
@@ -227,7 +210,7 @@ void close_attempts() {
 // Without this the scheduler would find the jobs lost, but could not tell why.
 void close_attempts_at_exit(int /*code*/, Datum /*unused*/) {
     watchdog::disarm();
-    if (running.job_id == 0 && claimed.job_id == 0) {
+    if (running.count == 0 && claimed.count == 0) {
         return;
     }
     AbortOutOfAnyTransaction();
@@ -251,10 +234,8 @@ extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
     watchdog::register_timers();
     MessageContext =
         AllocSetContextCreate(TopMemoryContext, "MessageContext", ALLOCSET_DEFAULT_SIZES);
-    for (Attempt* attempt : {&running, &claimed}) {
-        attempt->memory =
-            AllocSetContextCreate(TopMemoryContext, "pg_recur job", ALLOCSET_DEFAULT_SIZES);
-    }
+    running.clear();
+    claimed.clear();
     session::open();
     before_shmem_exit(close_attempts_at_exit, 0);
     if (own_slot::due_at() > pg::now()) {
@@ -264,13 +245,13 @@ extern "C" PGDLLEXPORT void recur_executor_main(Datum slot) {
     for (;;) {
         leave_if_unwanted();
         session::leave_if_spent();
-        if (!in_own_transaction_unless_blocked(claim)) {
-            look_again_at(pg::now() + kBlockedPause);
+        if (in_own_transaction_unless_blocked([](Store& store) { claim_next(store, claimed); })) {
+            confirm_claim(claimed, XactLastCommitEnd);
+        } else {
+            undo_claim(claimed);
+            own_slot::publish(pg::now() + kBlockedPause);
         }
-        advance();
-        while (running.job_id != 0) {
-            run_job();
-        }
+        run_claims();
         session::leave_if_spent();
         rest(kLongestSleep);
     }

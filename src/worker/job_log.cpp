@@ -45,6 +45,6 @@ void start(int64 job_id, int32 attempt) {
 
 void stop() { notices::stop(); }
 
-void save(store::Store& /*store*/) {}
+void save(table::Store& /*store*/) {}
 
 }  // namespace recur::worker::job_log

@@ -11,6 +11,6 @@ void stop();
 
 // Writes what has been kept. Call it in the transaction that records the attempt's outcome, and
 // again in the next one if that is rolled back.
-void save(store::Store& store);
+void save(table::Store& store);
 
 }  // namespace recur::worker::job_log

@@ -1,6 +1,9 @@
 // Stands in for an executor that could not connect as the owner. It runs nothing: it charges each
 // due job an attempt, with the reason, so that the failure shows in the tables.
-#include "jobs/job.h"
+#include "jobs/apply.h"
+#include "jobs/claim.h"
+#include "jobs/restore_lock.h"
+#include "pg/role.h"
 #include "worker/process.h"
 
 namespace recur::worker {
@@ -13,24 +16,36 @@ constexpr int kBatch = 200;
 
 Revisit revisit;
 
-void refuse_due_jobs(store::Store& store) {
+void refuse_due_jobs(jobs::Store& store) {
     own_slot::take_wake_up();
     const Oid owner = own_slot::lane().owner;
-    store::Failure failure{own_slot::refusal().sqlstate, readable_message(own_slot::refusal())};
+    jobs::Failure failure{own_slot::refusal().sqlstate, readable_message(own_slot::refusal())};
     if (const auto lockout = pg::find_lockout(owner)) {
         failure = {lockout->sqlstate, lockout->message, nullptr, lockout->hint};
     } else if (failure.sqlstate == ERRCODE_INSUFFICIENT_PRIVILEGE) {
         // CONNECT has been granted since, which the launcher is not told.
         leave(ipc::Outcome::failed);
     }
+    jobs::Cursor cursor;
+    jobs::ReadyJobs ready(store, cursor, pg::role_datum(owner), std::nullopt);
+    jobs::ScanEnd end;
     int refused = 0;
-    const store::Frontier frontier =
-        store::offer_ready_jobs(store, owner, ipc::kStart, [&](store::Row& job) {
-            store::start_attempt(store, job, std::nullopt);
-            store::fail_attempt(store, job, failure);
-            return ++refused < kBatch ? store::Next::go_on : store::Next::stop;
+    for (int priority = 1; priority <= ipc::kPriorityLevels; priority++) {
+        ready.scan(priority, [&](jobs::Row& job) {
+            if (refused == kBatch || jobs::restore_is_running()) {
+                return jobs::Offer::enough;
+            }
+            const jobs::Offer result = ready.start(job, pg::now(), std::nullopt);
+            if (result == jobs::Offer::taken) {
+                jobs::fail_attempt(store, job, failure);
+                refused++;
+            }
+            return result;
         });
-    own_slot::publish(revisit.after(frontier));
+        end.merge({ready.next_at(priority), ready.passed_locked()});
+    }
+    own_slot::publish(jobs::restore_is_running() ? pg::now() + jobs::kRestorePause
+                                                 : revisit.after(end));
 }
 
 }  // namespace

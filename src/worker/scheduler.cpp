@@ -1,17 +1,19 @@
 // A database's scheduler: fires schedules, does the chores, recovers and prunes. It runs no SQL.
 #include "ipc/dispatch.h"
+#include "jobs/claim.h"
 #include "jobs/deadlines.h"
+#include "jobs/gates.h"
 #include "jobs/history.h"
-#include "jobs/loading.h"
-#include "jobs/schedule.h"
+#include "jobs/queue_watch.h"
+#include "jobs/restore_lock.h"
 #include "pg/settings.h"
-#include "schedules/step.h"
+#include "schedules/firing.h"
 #include "worker/process.h"
 
 namespace recur::worker {
 
 namespace own_slot = ipc::own_slot;
-using store::Store;
+using jobs::Store;
 
 namespace {
 
@@ -27,6 +29,7 @@ constexpr Duration kErrorPause = 1s;
 ipc::Position cursor = ipc::kStart;
 WallTime fire_at = kLongAgo;
 WallTime chores_at = kLongAgo;
+WallTime queues_at = kLongAgo;
 WallTime prepared_for = kNever;
 int64 batch = kFirstBatch;
 int64 firing_id = 0;
@@ -43,51 +46,57 @@ template <typename Action>
 void transact(Action action) {
     in_own_transaction(Flush::later, [&](Store& store) {
         action(store);
-        if (store::workers_are_held()) {
+        if (jobs::restore_is_running()) {
             ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("a restore has begun"));
         }
     });
 }
 
 void tell_executors(Store& store) {
-    for (auto work = store::next_owner_with_work(store, std::nullopt); work;
-         work = store::next_owner_with_work(store, work->owner)) {
+    jobs::for_each_owner_with_work(store, [](Oid owner, const ipc::Positions& first_jobs) {
         while (ipc::mailbox_is_filling()) {
             pg::sleep_on_latch(kChoresPause);
         }
-        ipc::post(ipc::executor_lane(MyDatabaseId, work->owner), ipc::rewind_to(work->first, 3));
-    }
+        ipc::post(ipc::executor_lane(MyDatabaseId, owner), {first_jobs});
+    });
 }
 
 // Works out from the tables all that wake-ups would have told.
 void recheck() {
     recheck_at = pg::steady_now() + kLongestSleep;
     cursor = ipc::kStart;
-    fire_at = chores_at = kLongAgo;
+    fire_at = chores_at = queues_at = kLongAgo;
+    jobs::forget_queues();
     prune_at = {};
     transact(tell_executors);
     transact([](Store& store) {
-        if (!store::recover_lost_attempts(store)) {
+        if (!jobs::recover_lost_attempts(store)) {
             recheck_at = pg::steady_now() + kErrorPause;
         }
-        engine::retry_broken_schedules(store);
+        schedules::retry_broken_schedules(store);
     });
+    transact(jobs::review_all_gates);
 }
 
 void do_chores() {
     transact([](Store& store) {
-        chores_at = chores_revisit.after(engine::do_chores(store, pg::now()));
+        chores_at = chores_revisit.after(schedules::do_chores(store, pg::now()));
     });
+}
+
+// On its own, so that a NOTIFY that fails at commit undoes nothing else.
+void notify_queues() {
+    transact([](Store& store) { queues_at = jobs::notify_changed_queues(store, pg::now()); });
 }
 
 void fire() {
     const WallTime now = pg::now();
-    engine::Fired fired;
+    schedules::Fired fired;
     transact([&](Store& store) {
-        fired = engine::fire_due_schedules(store, now, cursor, batch, &firing_id);
+        fired = schedules::fire_due_schedules(store, now, cursor, batch, &firing_id);
     });
-    cursor = fired.frontier.resume;
-    fire_at = fire_revisit.after(fired.frontier);
+    cursor = fired.resume;
+    fire_at = fire_revisit.after(fired.end);
     batch = fire_at <= now ? std::min(2 * batch, kLargestBatch) : kFirstBatch;
     if (fired.jobs > 0) {
         note_activity();
@@ -99,7 +108,7 @@ void prepare() {
     prepared_for = fire_at;
     transact([](Store& store) {
         store.warm_up();
-        List* owners = engine::preview(store, fire_at, pg::settings.max_executors);
+        List* owners = schedules::preview(store, fire_at, pg::settings.max_executors);
         list_sort(owners, list_oid_cmp);
         for (int i = 0, count = 0; i < list_length(owners); i++) {
             const Oid owner = list_nth_oid(owners, i);
@@ -115,15 +124,17 @@ Duration until_preparing() {
 }
 
 void prune() {
-    const Duration retention = pg::settings.retention_seconds * 1s;
-    prune_at =
-        pg::steady_now() +
-        (retention < 0s ? kLongestSleep : std::clamp<Duration>(retention / 2, 1s, kLongestSleep));
-    transact([](Store& store) {
-        if (store::prune(store)) {
-            prune_at = {};
-        }
-    });
+    static jobs::Pruning round;
+    prune_at = pg::steady_now() + kLongestSleep;
+    bool is_more_left = false;
+    transact([&](Store& store) { is_more_left = round.do_batch(store); });
+    if (is_more_left) {
+        prune_at = {};
+        return;
+    }
+    const auto retention = std::exchange(round, {}).shortest_retention();
+    prune_at = pg::steady_now() +
+               std::clamp<Duration>(retention.value_or(2 * kLongestSleep) / 2, 1s, kLongestSleep);
 }
 
 bool is_fault_of_row(int sqlstate) {
@@ -135,9 +146,9 @@ bool is_fault_of_row(int sqlstate) {
 
 void set_aside(int64 schedule_id, const char* problem) {
     in_own_transaction(Flush::later, [&](Store& store) {
-        auto schedule = store::find_schedule(store, schedule_id);
-        if (schedule && store.lock(*schedule, store::Wait::no) == store::Lock::taken) {
-            engine::set_aside(store, *schedule, problem);
+        auto schedule = jobs::find_schedule(store, schedule_id);
+        if (schedule && store.lock(*schedule, jobs::Wait::no) == jobs::Lock::taken) {
+            schedules::set_aside(store, *schedule, problem);
         }
     });
 }
@@ -152,7 +163,7 @@ bool run(const char* activity, void (*part)()) {
     if (error == nullptr) {
         return true;
     }
-    if (store::workers_are_held()) {
+    if (jobs::restore_is_running()) {
         recheck_at = {};
         return false;
     }
@@ -172,6 +183,10 @@ void do_what_is_due() {
     if (chores_at <= pg::now() && !run("expiring jobs", do_chores)) {
         chores_at = pg::now() + kErrorPause;
     }
+    if (queues_at <= pg::now() && !run("notifying queues", notify_queues)) {
+        jobs::forget_queues();
+        queues_at = pg::now() + kErrorPause;
+    }
     if (fire_at <= pg::now() && !run("firing schedules", fire)) {
         fire_at = pg::now() + kErrorPause;
     }
@@ -188,21 +203,23 @@ void step() {
     cursor = std::min(cursor, wake_up.rewind[0]);
     fire_at = std::min(fire_at, wake_up.rewind[0].at);
     chores_at = std::min(chores_at, wake_up.chores_at);
+    queues_at = std::min(queues_at, wake_up.chores_at);
     recheck_at = wake_up.recheck ? SteadyTime{} : recheck_at;
 
-    if (store::workers_are_held()) {
+    if (jobs::restore_is_running()) {
         recheck_at = {};
-        own_slot::publish(pg::now() + store::kHeldPause);
-        rest(store::kHeldPause);
+        own_slot::publish(pg::now() + jobs::kRestorePause);
+        rest(jobs::kRestorePause);
         return;
     }
     const bool was_asked = wake_up.recheck || wake_up.chores_at <= pg::now();
     do_what_is_due();
     if (was_asked) {
         note_activity();
-        pg::sleep_on_latch(pg::time_until(fire_at, kChoresPause));
+        pg::sleep_on_latch(pg::time_until(std::min(fire_at, chores_at), kChoresPause));
     }
-    own_slot::publish(prune_at == SteadyTime{} ? kLongAgo : std::min(fire_at, chores_at));
+    own_slot::publish(prune_at == SteadyTime{} ? kLongAgo
+                                               : std::min({fire_at, chores_at, queues_at}));
     if (!yields()) {
         const Duration until_upkeep = std::min(recheck_at, prune_at) - pg::steady_now();
         rest(std::clamp<Duration>(until_upkeep, 0s, until_preparing()));

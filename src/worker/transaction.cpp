@@ -1,5 +1,7 @@
 #include "worker/transaction.h"
 
+#include "ipc/counters.h"
+
 namespace recur::worker {
 
 using ipc::Outcome;
@@ -35,6 +37,32 @@ void begin_own_transaction(Flush flush) {
                       PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
 }
 
+void require_extension() {
+    namespace catalog = table::catalog;
+    const catalog::Installed installed = catalog::lock_extension();
+    if (installed == catalog::Installed::no) {
+        leave(Outcome::absent);
+    }
+    const bool is_unknown = installed == catalog::Installed::unknown;
+    if ((is_unknown || !catalog::is_current()) && ipc::counters::is_first_mention(is_unknown)) {
+        const char* database = get_database_name(MyDatabaseId);
+        const char* library = table::kVersionNames.back().data();
+        ereport(LOG,
+                is_unknown
+                    ? errmsg("pg_recur runs no jobs in database \"%s\", which has version %s while "
+                             "the library is that of %s",
+                             database, catalog::version_name(), library)
+                    : errmsg("pg_recur in database \"%s\" has version %s, and an update to %s is "
+                             "available",
+                             database, catalog::version_name(), library),
+                is_unknown ? errhint("Install the files of that version, and restart the server.")
+                           : errhint("Run ALTER EXTENSION pg_recur UPDATE there."));
+    }
+    if (is_unknown) {
+        leave(Outcome::unsupported);
+    }
+}
+
 void commit_transaction() {
     CommitTransactionCommand();
     MemoryContextSwitchTo(TopMemoryContext);
@@ -58,16 +86,16 @@ ErrorData* catch_error(MemoryContext memory, void (*action)()) {
     return error;
 }
 
-bool in_own_transaction_unless_blocked(void (*action)(store::Store&)) {
-    static void (*current)(store::Store&) = nullptr;
+bool in_own_transaction_unless_blocked(void (*action)(jobs::Store&)) {
+    static void (*current)(jobs::Store&) = nullptr;
     current = action;
     ErrorData* error = catch_error(TopMemoryContext, [] {
-        begin_own_transaction(Flush::now);
+        begin_own_transaction(synchronous_commit == SYNCHRONOUS_COMMIT_OFF ? Flush::later
+                                                                           : Flush::now);
         set_config_option("lock_timeout", "1s", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true,
                           0, false);
-        if (!store::with_store_if_installed(current)) {
-            leave(Outcome::absent);
-        }
+        require_extension();
+        jobs::with_store(current);
         commit_transaction();
     });
     if (error == nullptr) {
@@ -80,11 +108,11 @@ bool in_own_transaction_unless_blocked(void (*action)(store::Store&)) {
     return false;
 }
 
-WallTime Revisit::after(const store::Frontier& frontier) {
+WallTime Revisit::after(const jobs::ScanEnd& end) {
     constexpr Duration kSoonest = 2ms;
     constexpr Duration kLongestWait = 500ms;
-    delay_ = frontier.passed_locked ? std::clamp(delay_ * 2, kSoonest, kLongestWait) : 0s;
-    return delay_ > 0s ? std::min(frontier.next_at, pg::now() + delay_) : frontier.next_at;
+    delay_ = end.passed_locked ? std::clamp(delay_ * 2, kSoonest, kLongestWait) : 0s;
+    return delay_ > 0s ? std::min(end.next_at, pg::now() + delay_) : end.next_at;
 }
 
 }  // namespace recur::worker

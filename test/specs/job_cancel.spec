@@ -9,6 +9,7 @@ setup
 teardown { TRUNCATE recur.schedules, recur.jobs, recur.job_errors, recur.skips, recur.requests; }
 
 session worker
+setup { SET recur.enabled = on; }
 step start { SELECT attempt FROM recur.claim('q', lease => '1 day'); }
 step w_begin { BEGIN; }
 step finish

@@ -8,13 +8,14 @@ setup
 teardown { DELETE FROM recur.jobs; }
 
 session a
+setup { SET recur.enabled = on; }
 step a_begin { BEGIN; }
 step a_claim { SELECT payload, attempt FROM recur.claim('mail', 2); }
 step a_commit { COMMIT; }
 step a_rollback { ROLLBACK; }
 
 session b
-setup { SET client_min_messages = error; }
+setup { SET recur.enabled = on; SET client_min_messages = error; }
 step b_snapshot { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM recur.jobs; }
 step b_claim { SELECT payload, attempt FROM recur.claim('mail', 10); }
 step b_begin { BEGIN; }

@@ -2,6 +2,7 @@
 
 setup
 {
+    SET recur.enabled = on;
     SET client_min_messages = error;
     CREATE TABLE effects (worker text);
     CREATE TABLE job AS SELECT recur.enqueue(queue => 'mail', retry_delay => '0') AS id;
@@ -32,6 +33,7 @@ step a_commit { COMMIT; }
 step a_rollback { ROLLBACK; }
 
 session b
+setup { SET recur.enabled = on; }
 step b_begin { BEGIN; }
 step b_work { SELECT work('b', 1); }
 step b_extend { SELECT recur.extend_lease(id, 1, '1 hour') FROM job; }

@@ -19,6 +19,7 @@ teardown
 }
 
 session a
+setup { SET recur.enabled = on; }
 step a_begin { BEGIN; }
 step a_claim { TABLE claim; }
 step a_complete { SELECT recur.complete(id, attempt) FROM recur.jobs WHERE state = 'running'; }
@@ -26,7 +27,7 @@ step a_commit { COMMIT; }
 step a_rollback { ROLLBACK; }
 
 session b
-setup { SET client_min_messages = error; }
+setup { SET recur.enabled = on; SET client_min_messages = error; }
 step b_begin { BEGIN; }
 step b_claim { SELECT day FROM claim WHERE NOT manual; }
 step b_pause { SELECT recur.pause('daily'); }

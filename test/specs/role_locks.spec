@@ -24,7 +24,7 @@ teardown
 }
 
 session alice
-setup { SET client_min_messages = error; SET ROLE regress_alice; BEGIN; }
+setup { SET recur.enabled = on; SET client_min_messages = error; SET ROLE regress_alice; BEGIN; }
 step alice_works
 {
     SELECT recur.pause('hers'), recur.enqueue(queue => 'regress_other', unique_key => 'key') > 0 AS enqueued,
@@ -34,7 +34,7 @@ step alice_commits { COMMIT; }
 teardown { RESET ROLE; }
 
 session bob
-setup { SET client_min_messages = error; SET ROLE regress_bob; }
+setup { SET recur.enabled = on; SET client_min_messages = error; SET ROLE regress_bob; }
 step bob_begins { BEGIN; }
 step bob_works
 {

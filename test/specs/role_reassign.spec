@@ -62,7 +62,7 @@ step reassign { REASSIGN OWNED BY regress_alice TO regress_heir; }
 step end { COMMIT; }
 
 session heir
-setup { SET ROLE regress_heir; }
+setup { SET recur.enabled = on; SET ROLE regress_heir; }
 step claim { SELECT count(*) AS runs_as_heir FROM recur.claim('regress_work', 10); }
 teardown { RESET ROLE; }
 

@@ -3,6 +3,7 @@
 
 setup
 {
+    SET recur.enabled = on;
     SET client_min_messages = error;
     SELECT FROM recur.schedule('s', '0 0 * * *', queue => 'q', catch_up => 'backfill', retry_delay => '0',
                                starts_at => '2020-01-01 00:00Z');
@@ -12,7 +13,7 @@ setup
 teardown { TRUNCATE recur.schedules, recur.jobs, recur.job_errors, recur.skips, recur.requests; }
 
 session worker
-setup { SET timezone = 'UTC'; SET datestyle = 'ISO'; }
+setup { SET recur.enabled = on; SET timezone = 'UTC'; SET datestyle = 'ISO'; }
 step w_begin { BEGIN; }
 step finish { SELECT recur.complete(id, attempt) FROM recur.jobs WHERE state = 'running'; }
 step fail { SELECT recur.fail(id, attempt, 'broken') FROM recur.jobs WHERE state = 'running'; }

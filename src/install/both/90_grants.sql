@@ -1,7 +1,7 @@
 
 -- USAGE on the schema is the gate. Behind it, a role reads its own rows, writes none, and calls the
 -- functions. The installer's default privileges are undone first: TRIGGER on a table, say, would let
--- a role remove its guard.
+-- a role remove its guard. What an earlier version has granted is the DBA's by now, and is left alone.
 DO $$
 DECLARE
     member record;
@@ -17,6 +17,7 @@ BEGIN
         WHERE d.refclassid = 'pg_extension'::regclass AND d.deptype = 'e'
           AND d.refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_recur')
           AND (c.relkind IN ('r', 'v', 'S') OR p.oid IS NOT NULL)
+          AND NOT EXISTS (SELECT FROM pg_init_privs i WHERE (i.classoid, i.objoid) = (d.classid, d.objid))
     LOOP
         FOR grantee IN SELECT DISTINCT a.grantee FROM aclexplode(member.acl) a WHERE a.grantee NOT IN (0, member.owner) LOOP
             EXECUTE format('REVOKE ALL ON %s FROM %s', member.name, grantee);

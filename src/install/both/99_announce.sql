@@ -1,4 +1,5 @@
--- Tells the launcher of this database, or warns that there is no launcher.
+
+-- Has the workers look at this database, or warns that there are none.
 CREATE FUNCTION recur.announce_install() RETURNS void
     AS 'MODULE_PATHNAME', 'recur_announce_install' LANGUAGE c;
 SELECT recur.announce_install();

@@ -1,4 +1,5 @@
--- src/store/schema.h names these columns by position and these indexes by name.
+-- The tables that 0.1.0 had too. update/21_tables.sql must arrive at the same, and
+-- src/table/schema.h must name every column and index.
 
 CREATE TABLE recur.schedules (
     id bigserial PRIMARY KEY,
@@ -23,6 +24,19 @@ CREATE TABLE recur.schedules (
     last_due_at timestamptz,
     waiting boolean NOT NULL DEFAULT false,
     problem text,
+    priority integer NOT NULL DEFAULT 3 CHECK (priority BETWEEN 1 AND 5),
+    limit_name text COLLATE "C",
+    limit_key text COLLATE "C",
+    on_failure text,
+    calendar text COLLATE "C",
+    when_closed text NOT NULL DEFAULT 'skip' CHECK (when_closed IN ('skip', 'next', 'previous')),
+    ends_at timestamptz,
+    spread interval,
+    retention interval,
+    expect_every interval,
+    watched_since timestamptz,
+    predecessor_id bigint,
+    out_of_turn boolean NOT NULL DEFAULT false,
     CONSTRAINT schedules_one_kind_check CHECK (num_nonnulls(command, handler, queue) = 1),
     CONSTRAINT schedules_forbid_check CHECK (overlap <> 'forbid' OR catch_up <> 'backfill')
 );
@@ -37,7 +51,7 @@ CREATE TABLE recur.jobs (
     schedule_name text COLLATE "C",
     owner recur.role NOT NULL,
     state text COLLATE "C" NOT NULL DEFAULT 'pending'
-        CHECK (state IN ('pending', 'running', 'succeeded', 'failed', 'cancelled', 'expired')),
+        CHECK (state IN ('pending', 'running', 'succeeded', 'failed', 'cancelled', 'expired', 'skipped')),
     scheduled_for timestamptz NOT NULL DEFAULT now(),
     run_at timestamptz NOT NULL DEFAULT now(),
     started_at timestamptz,
@@ -59,6 +73,17 @@ CREATE TABLE recur.jobs (
     urgent boolean NOT NULL DEFAULT false,
     held boolean NOT NULL DEFAULT false,
     kept boolean NOT NULL DEFAULT false,
+    priority integer NOT NULL DEFAULT 3 CHECK (priority BETWEEN 1 AND 5),
+    limit_name text COLLATE "C",
+    limit_key text COLLATE "C",
+    blocked_by text COLLATE "C" CHECK (blocked_by IN ('pause', 'overlap', 'limit', 'unique_key', 'step')),
+    run_id bigint,
+    step text COLLATE "C",
+    output jsonb,
+    on_failure text,
+    run_state text COLLATE "C",
+    run_finished_at timestamptz,
+    extra_attempts integer NOT NULL DEFAULT 0,
     CONSTRAINT jobs_one_kind_check CHECK (num_nonnulls(command, handler, queue) = 1),
     CONSTRAINT jobs_attempt_check CHECK (attempt BETWEEN 0 AND max_attempts),
     CONSTRAINT jobs_finished_check CHECK ((finished_at IS NULL) = (state IN ('pending', 'running'))),
@@ -66,21 +91,9 @@ CREATE TABLE recur.jobs (
         CHECK (state <> 'running' OR (attempt > 0 AND started_at IS NOT NULL AND NOT held))
 );
 
--- Every index but the key is partial, so a change of state writes to two or three of them.
-CREATE INDEX jobs_ready ON recur.jobs (recur.role_oid(owner), run_at, id)
-    WHERE state = 'pending' AND NOT held AND queue IS NULL;
-CREATE INDEX jobs_queued ON recur.jobs (queue, run_at, id)
-    WHERE queue IS NOT NULL AND state = 'pending' AND NOT held;
 CREATE INDEX jobs_running ON recur.jobs (lease_expires_at) WHERE state = 'running';
 CREATE INDEX jobs_expiring ON recur.jobs (expires_at)
     WHERE expires_at IS NOT NULL AND state = 'pending';
-CREATE UNIQUE INDEX jobs_unique_key ON recur.jobs (owner, unique_key)
-    WHERE unique_key IS NOT NULL AND finished_at IS NULL;
-CREATE INDEX jobs_unfinished ON recur.jobs (schedule_id, held, urgent, id)
-    WHERE schedule_id IS NOT NULL AND finished_at IS NULL;
-CREATE INDEX jobs_history ON recur.jobs (schedule_id, id)
-    WHERE schedule_id IS NOT NULL AND finished_at IS NOT NULL;
-CREATE INDEX jobs_aging ON recur.jobs (finished_at) WHERE finished_at IS NOT NULL AND NOT kept;
 CREATE INDEX jobs_kept ON recur.jobs (schedule_id, id) WHERE kept;
 
 CREATE TABLE recur.job_errors (
@@ -92,19 +105,9 @@ CREATE TABLE recur.job_errors (
     detail text,
     hint text,
     context text,
+    started_at timestamptz,
     PRIMARY KEY (job_id, attempt)
 );
-
--- A foreign key would fail a parallel restore that happened to load the errors before their jobs.
-CREATE FUNCTION recur.delete_orphaned_errors() RETURNS trigger
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    DELETE FROM recur.job_errors WHERE NOT EXISTS (SELECT FROM recur.jobs WHERE id = job_id);
-    RETURN NULL;
-END
-$$;
-CREATE TRIGGER delete_errors AFTER DELETE OR TRUNCATE ON recur.jobs
-    FOR EACH STATEMENT EXECUTE FUNCTION recur.delete_orphaned_errors();
 
 CREATE TABLE recur.skips (
     schedule_id bigint NOT NULL,
@@ -126,9 +129,14 @@ CREATE INDEX skips_kept ON recur.skips (schedule_id, first_at) WHERE kept;
 -- The key is random because a logical subscriber writes here too and has its own sequences.
 CREATE TABLE recur.requests (
     id uuid PRIMARY KEY,
-    action text NOT NULL CHECK (action IN ('cancel', 'settle', 'settle_all')),
+    action text NOT NULL
+        CHECK (action IN ('cancel', 'settle', 'settle_all', 'limit', 'limit_all', 'unique_key', 'run', 'notify')),
     job_id bigint CHECK ((job_id IS NOT NULL) = (action = 'cancel')),
-    schedule_id bigint CHECK ((schedule_id IS NOT NULL) = (action = 'settle'))
+    schedule_id bigint CHECK ((schedule_id IS NOT NULL) = (action = 'settle')),
+    subject_id bigint,
+    limit_name text COLLATE "C",
+    limit_key text COLLATE "C",
+    due_at timestamptz NOT NULL DEFAULT '-infinity'
 );
 
 CREATE INDEX requests_cancel ON recur.requests (job_id) WHERE job_id IS NOT NULL;

@@ -1,0 +1,117 @@
+// What a job's own code calls: current_job, step, set_output and give_up.
+#include "api/caller.h"
+#include "api/options.h"
+#include "jobs/current.h"
+#include "jobs/failures.h"
+#include "jobs/runs.h"
+#include "pg/array.h"
+#include "pg/role.h"
+
+namespace recur::api {
+
+using jobs::Row;
+using jobs::Store;
+
+namespace {
+
+Row current_job_row(const char* function) {
+    std::optional<Row> job;
+    jobs::with_store([&](Store& store) { job = require_current_job(store, function); });
+    return *job;
+}
+
+Row defaults_from(const Row& declarer) {
+    Row definition = jobs::default_definition();
+    definition.set(
+        schedule::max_attempts,
+        std::max(declarer.get(job::max_attempts) - declarer.get(job::extra_attempts), 1));
+    definition.copy(schedule::retry_delay, declarer, job::retry_delay);
+    definition.copy(schedule::timeout, declarer, job::timeout);
+    definition.copy(schedule::priority, declarer, job::priority);
+    return definition;
+}
+
+Datum checked_after(const Argument& argument) {
+    if (argument.given.isnull) {
+        return PointerGetDatum(construct_empty_array(TEXTOID));
+    }
+    pg::for_each_element(argument.given.value, [](NullableDatum name) {
+        checked_name({"an element of after", name});
+    });
+    return argument.given.value;
+}
+
+void check_payloads(const Arguments& arguments, const Row& definition, Oid owner) {
+    const auto for_each = arguments["for_each"].find<Datum>();
+    if (!for_each) {
+        check_payload(definition, definition.get(schedule::payload), owner);
+        return;
+    }
+    if (!arguments["payload"].given.isnull) {
+        ereport(
+            ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("payload cannot be combined with for_each"),
+            errhint("Each element of for_each is a job's payload. Add what they share to each."));
+    }
+    pg::for_each_element(*for_each, [&](NullableDatum element) {
+        const Argument payload{"an element of for_each", element};
+        if (element.isnull) {
+            payload.refuse_null();
+        }
+        check_payload(definition, *checked_jsonb(payload), owner);
+    });
+}
+
+}  // namespace
+
+RECUR_SQL_FUNCTION(recur_current_job) {
+    refuse_in_batch("recur.current_job()");
+    std::optional<Datum> result;
+    if (const int64 id = jobs::current::job_id()) {
+        jobs::with_store([&](Store& store) {
+            if (const auto job = jobs::find_job(store, id)) {
+                result = HeapTupleGetDatum(store.as_tuple(*job));
+            }
+        });
+    }
+    fcinfo->isnull = !result;
+    return result.value_or(0);
+}
+
+RECUR_SQL_FUNCTION(recur_step) {
+    constexpr const char* kFunction = "recur.step()";
+    const Row declarer = current_job_row(kFunction);
+    require_writable(kFunction);
+    const Oid owner = pg::role_oid(declarer.get(job::owner));
+    const Arguments arguments(fcinfo);
+    const jobs::StepDeclaration step{
+        checked_name(arguments["name"]), checked_after(arguments["after"]),
+        arguments["always"].find<bool>().value_or(false), arguments["for_each"].find<Datum>()};
+    Row definition = defaults_from(declarer);
+    read_options(arguments, definition);
+    check_options(definition);
+    check_payloads(arguments, definition, owner);
+    jobs::with_store([&](Store& store) {
+        require_limit(store, definition.find(schedule::limit_name), owner);
+        jobs::declare_step(store, declarer, step, definition);
+    });
+    PG_RETURN_VOID();
+}
+
+RECUR_SQL_FUNCTION(recur_set_output) {
+    current_job_row("recur.set_output()");
+    const Argument output = Arguments(fcinfo)["output"];
+    if (output.given.isnull) {
+        output.refuse_null();
+    }
+    jobs::current::set_output(DatumGetJsonbP(*checked_jsonb(output)));
+    PG_RETURN_VOID();
+}
+
+RECUR_SQL_FUNCTION(recur_give_up) {
+    const auto error = Arguments(fcinfo)["error"].find<std::string_view>();
+    ereport(ERROR, errcode(jobs::kGaveUp),
+            errmsg("%s", pg::c_string(error.value_or("the job gave up"))));
+}
+
+}  // namespace recur::api

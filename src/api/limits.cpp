@@ -1,0 +1,104 @@
+// set_limit and drop_limit.
+#include "api/arguments.h"
+#include "api/caller.h"
+#include "jobs/gates.h"
+#include "jobs/limit_gate.h"
+#include "jobs/requests.h"
+#include "pg/role.h"
+#include "table/name_lock.h"
+
+namespace recur::api {
+
+using jobs::Row;
+using jobs::Store;
+using jobs::Table;
+
+namespace {
+
+constexpr std::array<table::AnyColumn, 3> kSettings{limit::max_running, limit::rate, limit::per};
+
+Row read_limit(const Arguments& arguments) {
+    const auto count = [&](const char* name, int32 least) {
+        const Argument argument = arguments[name];
+        return argument.given.isnull ? std::nullopt : std::optional(checked_count(argument, least));
+    };
+    Row wanted(Table::limits);
+    wanted.set(limit::name, checked_name(arguments["name"]));
+    wanted.set(limit::owner, pg::role_datum(GetUserId()));
+    wanted.set(limit::max_running, count("max_running", 0));
+    wanted.set(limit::rate, count("rate", 1));
+    if (arguments["per"].given.isnull) {
+        wanted.set_datum(limit::per, table::parse_value(limit::per, "1 second"));
+    } else {
+        wanted.set(limit::per, checked_interval(arguments["per"]));
+    }
+    return wanted;
+}
+
+// False if it must be tried again.
+bool upsert(Store& store, Row& wanted) {
+    const std::string_view name = wanted.get(limit::name);
+    auto limit = jobs::find_limit(store, name);
+    if (!limit) {
+        return store.insert_unless_taken(wanted, limit::by_name, {same_as(limit::name, wanted)});
+    }
+    require_owner(*limit);
+    if (std::all_of(kSettings.begin(), kSettings.end(), [&](const table::AnyColumn& column) {
+            return same_value(column, *limit, wanted);
+        })) {
+        return true;
+    }
+    if (!lock_as_owner(store, *limit)) {
+        return false;
+    }
+    for (const table::AnyColumn& column : kSettings) {
+        limit->copy(column, wanted, column);
+    }
+    store.update(*limit);
+    // Now for the jobs that are blocked, and after the commit for those that others block
+    // meanwhile.
+    const jobs::Review review{&jobs::kWholeLimitGate, 0, name};
+    store.note(review);
+    jobs::request_review(store, review);
+    return true;
+}
+
+bool drop(Store& store, std::string_view name) {
+    auto limit = jobs::find_limit(store, name);
+    if (!limit || !lock_as_owner(store, *limit)) {
+        return false;
+    }
+    table::lock_name(Table::limits, name, ExclusiveLock);
+    if (jobs::limit_is_in_use(store, name)) {
+        ereport(
+            ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+            errmsg("limit \"%s\" is used by a schedule or an unfinished job", pg::c_string(name)),
+            errhint("Look for its name in the limit_name of recur.schedules and recur.jobs."));
+    }
+    store.remove_all(limit_start::by_key, {equal(limit_start::limit_name, name)});
+    store.remove(*limit);
+    return true;
+}
+
+}  // namespace
+
+RECUR_SQL_FUNCTION(recur_set_limit) {
+    require_writable("recur.set_limit()");
+    Row wanted = read_limit(Arguments(fcinfo));
+    jobs::with_store([&](Store& store) {
+        while (!upsert(store, wanted)) {
+            CHECK_FOR_INTERRUPTS();
+        }
+    });
+    PG_RETURN_VOID();
+}
+
+RECUR_SQL_FUNCTION(recur_drop_limit) {
+    require_writable("recur.drop_limit()");
+    const std::string_view name = checked_name(Arguments(fcinfo)["name"]);
+    bool existed = false;
+    jobs::with_store([&](Store& store) { existed = drop(store, name); });
+    PG_RETURN_BOOL(existed);
+}
+
+}  // namespace recur::api

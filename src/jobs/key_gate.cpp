@@ -1,0 +1,170 @@
+#include "jobs/key_gate.h"
+
+#include "jobs/apply.h"
+#include "jobs/gates.h"
+#include "jobs/options.h"
+#include "jobs/requests.h"
+#include "table/name_lock.h"
+
+namespace recur::jobs {
+namespace {
+
+Keys key_of(const Row& job) { return {same_as(job::owner, job), same_as(job::unique_key, job)}; }
+
+bool is_follower(const Row& job) { return blocker_of(job) == Blocker::unique_key; }
+
+// Whoever gives a job the key does it under this lock, so a release never waits in the index.
+template <typename Action>
+auto with_key_locked(const Row& job, Action action) {
+    return table::with_key_locked(Table::jobs, job.get(job::unique_key),
+                                  pg::text_view(job.get(job::owner)), action);
+}
+
+std::optional<Row> find_any_holder(Store& store, const Row& job) {
+    return store.first(job::key_holder, key_of(job), table::kWithUncommitted);
+}
+
+bool insert_as_holder(Store& store, Row& job) {
+    return with_key_locked(job, [&] { return insert_job(store, job); });
+}
+
+// A lock on a pending job keeps it from starting before this transaction ends. Callers can share
+// one while the job could not start anyway. After that, a stream of them would keep it out for
+// ever.
+Lock pin(Store& store, const Row& pending, bool has_job_in_front, OnDuplicate policy) {
+    if (policy == OnDuplicate::replace) {
+        return store.lock_version(pending, Wait::yes);
+    }
+    const bool may_share = has_job_in_front || pending.get(job::run_at) > pg::now();
+    return store.lock_version(pending, Wait::no,
+                              may_share ? LockTupleShare : LockTupleNoKeyExclusive);
+}
+
+void replace_work(Store& store, Row& pending, const Row& job) {
+    edit_job(store, pending, [&] {
+        for (const Option& option : kOptions) {
+            if (option.job_column != nullptr) {
+                pending.copy(*option.job_column, job, *option.job_column);
+            }
+        }
+        pending.copy(job::run_at, job, job::run_at);
+        pending.copy(job::expires_at, job, job::expires_at);
+        const int32 used = pending.get(job::attempt);
+        pending.set(job::extra_attempts, used);
+        pending.set(job::max_attempts,
+                    used + std::min(job.get(job::max_attempts), PG_INT32_MAX - used));
+    });
+}
+
+// Nothing if it must be tried again.
+std::optional<int64> follow(Store& store, Row& job, OnDuplicate policy) {
+    const auto holder = store.first(job::key_holder, key_of(job));
+    const auto newest = store.first(job::key_followers, key_of(job), table::kBackward);
+    auto last = newest ? newest : holder;
+
+    // One that may expire is not sure to start.
+    if (last && is_pending(*last) &&
+        (policy == OnDuplicate::replace || !last->has(job::expires_at) ||
+         job.has(job::expires_at))) {
+        const bool has_job_in_front =
+            newest &&
+            (holder || store.first(job::key_followers,
+                                   key_of(job).with(at_most(job::id, newest->get(job::id) - 1))));
+        const Lock lock = pin(store, *last, has_job_in_front, policy);
+        if (lock == Lock::taken && policy == OnDuplicate::replace) {
+            replace_work(store, *last, job);
+        }
+        if (lock != Lock::busy) {
+            return lock == Lock::taken ? last->find(job::id) : std::nullopt;
+        }
+    }
+    if (!last && policy == OnDuplicate::replace &&
+        store.wait_for_writer(job::key_holder, key_of(job))) {
+        return std::nullopt;
+    }
+    if (last || !insert_as_holder(store, job)) {
+        insert_job(store, job, Blocker::unique_key);
+        request_review(store, {&kKeyGate, job.get(job::id)});
+    }
+    return job.get(job::id);
+}
+
+std::optional<int64> keep(Store& store, Row& job) {
+    for (const table::Index* index : {&job::key_holder, &job::key_followers}) {
+        if (const auto unfinished = store.first(*index, key_of(job))) {
+            return unfinished->get(job::id);
+        }
+    }
+    const bool inserted =
+        !store.wait_for_writer(job::key_holder, key_of(job)) && insert_as_holder(store, job);
+    return inserted ? job.find(job::id) : std::nullopt;
+}
+
+WallTime review_key(Store& store, const Review& review) {
+    const auto subject = find_job(store, review.id);
+    auto oldest = subject ? store.first(job::key_followers, key_of(*subject)) : std::nullopt;
+    if (!oldest) {
+        return kNever;
+    }
+    return with_key_locked(*oldest, [&] {
+        if (const auto holder = find_any_holder(store, *oldest)) {
+            return holder->presence == Presence::settled ? kNever : kSoon;
+        }
+        const bool released = lock_job_if(store, *oldest, Wait::no, is_follower) == Lock::taken &&
+                              apply(store, *oldest, {Event::release});
+        return released ? kNever : kSoon;
+    });
+}
+
+void on_leave(Store& store, const Row& /*before*/, const Row& job) {
+    if (is_finished(job) && job.has(job::unique_key) &&
+        store.first(job::key_followers, key_of(job))) {
+        store.note({&kKeyGate, job.get(job::id)});
+    }
+}
+
+void note_all(Store& store) {
+    store.for_each(job::key_followers, {}, [&](const Row& job) {
+        store.note({&kKeyGate, job.get(job::id)});
+        return Next::go_on;
+    });
+}
+
+}  // namespace
+
+const Gate kKeyGate{"unique_key", review_key, on_leave, note_all};
+
+int64 enqueue_with_key(Store& store, Row& job, OnDuplicate policy) {
+    for (;;) {
+        CHECK_FOR_INTERRUPTS();
+        if (const auto id =
+                policy == OnDuplicate::keep ? keep(store, job) : follow(store, job, policy)) {
+            return *id;
+        }
+    }
+}
+
+bool revive_with_key(Store& store, Row& job, const Event& event) {
+    for (;;) {
+        CHECK_FOR_INTERRUPTS();
+        if (const auto holder = store.first(job::key_holder, key_of(job))) {
+            ereport(
+                ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+                errmsg("unfinished job " INT64_FORMAT " holds the unique_key of job " INT64_FORMAT,
+                       holder->get(job::id), job.get(job::id)),
+                errhint("Wait for that job, or cancel it first."));
+        }
+        if (store.wait_for_writer(job::key_holder, key_of(job))) {
+            continue;
+        }
+        const auto revived = with_key_locked(job, [&] {
+            return find_any_holder(store, job) ? std::nullopt
+                                               : std::optional(apply(store, job, event));
+        });
+        if (revived) {
+            return *revived;
+        }
+    }
+}
+
+}  // namespace recur::jobs

@@ -1,0 +1,319 @@
+#include "jobs/limit_gate.h"
+
+#include "jobs/apply.h"
+#include "jobs/gates.h"
+#include "jobs/requests.h"
+#include "table/name_lock.h"
+
+namespace recur::jobs {
+namespace {
+
+using MaybeKey = std::optional<std::string_view>;
+
+constexpr int64 kNoBound = PG_INT32_MAX;
+
+// With more free places than this, a new job is not compared with the ready ones, which would make
+// a large enqueue quadratic. Those too many are blocked when a worker comes to them.
+constexpr int64 kMostCompared = 64;
+
+// When several queues or owners wait for a key, the one with the best job has this long to itself.
+constexpr Duration kHeadStart = 100ms;
+
+// A start further ahead than this is from before the clock was set back.
+constexpr Duration kClockSlack = 60s;
+
+constexpr int kPruneBatch = 1000;
+
+struct Places {
+    int64 by_running = kNoBound;  // free even if every uncommitted start commits, and no end does
+    int64 unsure = 0;             // taken by rows that some other transaction is changing
+    int64 by_rate = kNoBound;
+    WallTime rate_opens_at = kNever;
+    int64 last_number = 0;
+    WallTime last_start = kLongAgo;
+
+    [[nodiscard]] int64 free() const { return std::min(by_running, by_rate); }
+    [[nodiscard]] int64 free_at_best() const { return std::min(by_running + unsure, by_rate); }
+};
+
+void count_running(Store& store, const Row& limit, MaybeKey key, Places& places) {
+    places.by_running = limit.get(limit::max_running);
+    store.for_each(
+        job::limit_running,
+        {same_as(job::limit_name, limit, limit::name), equal(job::limit_key, key)},
+        [&](const Row& job) {
+            places.by_running--;
+            places.unsure += static_cast<int>(job.presence != Presence::settled);
+            return Next::go_on;
+        },
+        table::kWithUncommitted);
+}
+
+// Starts are numbered, so the two ends of the stretch give its count. One that was rolled back
+// leaves a gap, which only makes the count too high until it has left the stretch.
+void count_starts(Store& store, const Row& limit, MaybeKey key, WallTime now, Places& places) {
+    const Duration per = pg::duration_of(limit.get(limit::per));
+    const Keys starts{same_as(limit_start::limit_name, limit, limit::name),
+                      equal(limit_start::limit_key, key.value_or("")),
+                      at_most(limit_start::started_at, add(now, kClockSlack))};
+    const auto oldest = store.first(limit_start::by_key,
+                                    starts.with(above(limit_start::started_at, add(now, -per))),
+                                    table::kWithUncommitted);
+    if (const auto newest =
+            store.first(limit_start::by_key, starts, {BackwardScanDirection, true})) {
+        places.last_number = newest->get(limit_start::number);
+        places.last_start = newest->get(limit_start::started_at);
+    }
+    const int64 count = oldest ? places.last_number - oldest->get(limit_start::number) + 1 : 0;
+    places.by_rate = limit.get(limit::rate) - std::max<int64>(count, 0);
+    places.rate_opens_at = add(oldest ? oldest->get(limit_start::started_at) : now, per);
+}
+
+// A limit that has gone limits nothing.
+Places count_places(Store& store, const std::optional<Row>& limit, MaybeKey key, WallTime now) {
+    Places places;
+    if (limit && limit->has(limit::max_running)) {
+        count_running(store, *limit, key, places);
+    }
+    if (limit && limit->has(limit::rate)) {
+        count_starts(store, *limit, key, now, places);
+    }
+    return places;
+}
+
+void record_start(Store& store, const Row& limit, MaybeKey key, const Places& places) {
+    const WallTime now = std::max(pg::now(), places.last_start);
+    Row start(Table::limit_starts);
+    start.copy(limit_start::limit_name, limit, limit::name);
+    start.set(limit_start::limit_key, key.value_or(""));
+    start.set(limit_start::started_at, now);
+    start.set(limit_start::number, places.last_number + 1);
+    start.set(limit_start::expires_at, add(now, pg::duration_of(limit.get(limit::per))));
+    store.insert(start);
+}
+
+// The jobs of one key that the same workers would start: those of one queue and owner.
+Keys rivals_of(const Row& job, Blocker gate) {
+    return {same_as(job::limit_name, job), blocked_by(gate), same_as(job::limit_key, job),
+            same_as(job::queue, job), same_as(job::owner, job)};
+}
+
+auto rank_of(const Row& job) { return std::pair(job.get(job::priority), position_of(job)); }
+
+// How many of its ready rivals would start before `job`, counted up to `most`.
+int64 count_ready_ahead(Store& store, const Row& job, WallTime now, int64 most) {
+    int64 count = 0;
+    for (int32 priority = 1; priority <= job.get(job::priority) && count < most; priority++) {
+        store.for_each(job::limit_pending,
+                       rivals_of(job, Blocker::none)
+                           .with(equal(job::priority, priority))
+                           .with(at_most(job::run_at, now)),
+                       [&](const Row& rival) {
+                           if (!(rank_of(rival) < rank_of(job))) {
+                               return Next::stop;
+                           }
+                           count += static_cast<int>(rival.get(job::id) != job.get(job::id));
+                           return count < most ? Next::go_on : Next::stop;
+                       });
+    }
+    return count;
+}
+
+Review review_for(const Row& job) {
+    return {&kLimitGate, 0, job.get(job::limit_name), job.find(job::limit_key)};
+}
+
+bool is_blocked(const Row& job) { return blocker_of(job) == Blocker::limit; }
+
+bool must_wait(Store& store, const Row& job, WallTime now) {
+    const auto first_blocked = store.first(job::limit_pending, rivals_of(job, Blocker::limit));
+    if (first_blocked && rank_of(*first_blocked) < rank_of(job)) {
+        return true;
+    }
+    const auto limit = find_limit(store, job.get(job::limit_name));
+    const int64 free = count_places(store, limit, job.find(job::limit_key), now).free_at_best();
+    return free <= kMostCompared && count_ready_ahead(store, job, now, free) >= free;
+}
+
+class LimitReview {
+public:
+    LimitReview(Store& store, const Review& review)
+        : store_(store),
+          review_(review),
+          blocked_{equal(job::limit_name, review.name), blocked_by(Blocker::limit),
+                   equal(job::limit_key, review.key)} {}
+
+    WallTime run() {
+        if (!store_.first(job::limit_pending, blocked_)) {
+            return kNever;
+        }
+        places_ = count_places(store_, find_limit(store_, *review_.name), review_.key, now_);
+        if (places_.free() > 0) {
+            review_.is_requested ? release_for_all() : release_for_best();
+        }
+        if (!store_.first(job::limit_pending, blocked_)) {
+            return kNever;
+        }
+        // A job that was let through has the key reviewed again when it ends.
+        if (places_.unsure > 0 && places_.by_running < places_.by_rate &&
+            (review_.is_requested || released_ == 0)) {
+            return kSoon;
+        }
+        return std::min(again_,
+                        places_.by_rate <= places_.by_running ? places_.rate_opens_at : kNever);
+    }
+
+private:
+    // Calls `visit` with the first blocked job of each queue and owner that has room, and the room.
+    template <typename Visit>
+    void for_each_head(Visit visit) {
+        store_.for_each_value(job::limit_pending, blocked_, job::queue, [&](const Keys& of_queue) {
+            store_.for_each_value(job::limit_pending, of_queue, job::owner, [&](const Keys& keys) {
+                if (const auto head = store_.first(job::limit_pending, keys)) {
+                    const int64 free = places_.free();
+                    if (const int64 room = free - count_ready_ahead(store_, *head, now_, free)) {
+                        visit(*head, room);
+                    }
+                }
+            });
+        });
+    }
+
+    void release_for_all() {
+        for_each_head([&](const Row& head, int64 room) { release(head, room); });
+    }
+
+    void release_for_best() {
+        std::optional<decltype(rank_of(std::declval<Row>()))> best;
+        int64 best_room = 0;
+        for_each_head([&](const Row& head, int64 room) {
+            again_ = best ? now_ + kHeadStart : again_;
+            if (!best || rank_of(head) < *best) {
+                best = rank_of(head);
+                best_room = room;
+            }
+        });
+        if (const auto head = best ? find_job(store_, best->second.id) : std::nullopt) {
+            release(*head, best_room);
+        }
+    }
+
+    void release(const Row& head, int64 room) {
+        const auto is_still_blocked = [&](const Row& job) {
+            return is_blocked(job) && job.find(job::limit_name) == review_.name &&
+                   job.find(job::limit_key) == review_.key;
+        };
+        bool met_lock = false;
+        store_.for_each(job::limit_pending, rivals_of(head, Blocker::limit), [&](Row& job) {
+            const Lock lock = lock_job_if(store_, job, Wait::no, is_still_blocked);
+            met_lock = met_lock || lock == Lock::busy;
+            if (lock == Lock::taken && apply(store_, job, {Event::release})) {
+                released_++;
+                room--;
+            }
+            return room > 0 ? Next::go_on : Next::stop;
+        });
+        again_ = met_lock && room > 0 ? kSoon : again_;
+    }
+
+    Store& store_;
+    const Review& review_;
+    const Keys blocked_;
+    const WallTime now_ = pg::now();
+    Places places_;
+    int64 released_ = 0;
+    WallTime again_ = kNever;
+};
+
+WallTime review_key(Store& store, const Review& review) { return LimitReview(store, review).run(); }
+
+void note_keys(Store& store, std::string_view name) {
+    store.for_each_value(job::limit_pending,
+                         {equal(job::limit_name, name), blocked_by(Blocker::limit)}, job::limit_key,
+                         [&](const Keys& keys) {
+                             store.note({&kLimitGate, 0, name, keys.find(job::limit_key)});
+                         });
+}
+
+WallTime review_all_keys(Store& store, const Review& review) {
+    note_keys(store, *review.name);
+    return kNever;
+}
+
+void on_leave(Store& store, const Row& before, const Row& /*job*/) {
+    if (!before.get(job::held)) {
+        note_limit(store, before);
+    }
+}
+
+void note_all(Store& store) {
+    store.for_each_value(job::limit_pending, {}, job::limit_name,
+                         [&](const Keys& keys) { note_keys(store, *keys.find(job::limit_name)); });
+}
+
+}  // namespace
+
+const Gate kLimitGate{"limit", review_key, on_leave, note_all};
+const Gate kWholeLimitGate{"limit_all", review_all_keys, nullptr, nullptr};
+
+// One that is not due yet wants no place, and is looked at when a worker comes to it.
+Blocker limit_blocker(Store& store, const Row& job) {
+    if (!job.has(job::limit_name)) {
+        return Blocker::none;
+    }
+    const WallTime now = pg::now();
+    if (job.get(job::run_at) > now || !must_wait(store, job, now)) {
+        return Blocker::none;
+    }
+    request_review(store, review_for(job));
+    return Blocker::limit;
+}
+
+void note_limit(Store& store, const Row& job) {
+    if (job.has(job::limit_name)) {
+        store.note(review_for(job));
+    }
+}
+
+bool start_within_limit(Store& store, Row& job, const Transition& start) {
+    const std::string_view name = job.get(job::limit_name);
+    const MaybeKey key = job.find(job::limit_key);
+    return table::with_key_locked(Table::limits, name, key.value_or(""), [&] {
+        const auto limit = find_limit(store, name);
+        const Places places = count_places(store, limit, key, *start.next.started_at);
+        if (places.free() <= 0) {
+            return false;
+        }
+        commit_to(store, job, start);
+        if (limit && limit->has(limit::rate)) {
+            record_start(store, *limit, key, places);
+        }
+        return true;
+    });
+}
+
+bool limit_is_in_use(Store& store, std::string_view name) {
+    bool found = store.first(schedule::by_limit, {equal(schedule::limit_name, name)}).has_value();
+    table::with_one_snapshot([&](Snapshot snapshot) {
+        for (const table::Index* index : {&job::limit_pending, &job::limit_running}) {
+            found = found || store.first(*index, {equal(job::limit_name, name)},
+                                         {ForwardScanDirection, false, snapshot});
+        }
+    });
+    return found;
+}
+
+bool prune_limit_starts(Store& store) {
+    int removed = 0;
+    store.for_each(limit_start::expiring,
+                   {at_most(limit_start::expires_at, pg::now() - kClockSlack)}, [&](Row& start) {
+                       if (store.lock(start, Wait::no) == Lock::taken) {
+                           store.remove(start);
+                           removed++;
+                       }
+                       return removed < kPruneBatch ? Next::go_on : Next::stop;
+                   });
+    return removed == kPruneBatch;
+}
+
+}  // namespace recur::jobs

@@ -1,0 +1,35 @@
+// The gate for limits.
+//
+// Nothing is stored for a place: it is taken by a row that is running, so no crash can leak one. A
+// job starts only under its key's lock, after a count of those rows that includes the uncommitted
+// ones. That alone keeps a limit from being exceeded.
+//
+// Blocking is what keeps a full key out of the workers' way. About as many of a key's due jobs are
+// ready as there are free places, and the rest are blocked. The ready ones reserve nothing outside
+// their own queue or owner, so a queue that nobody serves keeps no other job out.
+#pragma once
+
+#include "jobs/job.h"
+
+namespace recur::jobs {
+
+inline std::optional<Row> find_limit(Store& store, std::string_view name) {
+    return store.first(limit::by_name, {equal(limit::name, name)}, table::kBackward);
+}
+
+// Whether a job that has passed its other gate must wait for its limit.
+Blocker limit_blocker(Store& store, const Row& job);
+
+// Has the job's key reviewed, if it has a limit.
+void note_limit(Store& store, const Row& job);
+
+// Carries out `start` for a locked job with a limit. False, with nothing written, if no place is
+// sure to be free.
+bool start_within_limit(Store& store, Row& job, const Transition& start);
+
+bool limit_is_in_use(Store& store, std::string_view name);
+
+// Deletes a batch of the starts that no rate counts any more. True if more may be left.
+bool prune_limit_starts(Store& store);
+
+}  // namespace recur::jobs

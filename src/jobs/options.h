@@ -1,0 +1,98 @@
+// The options of a schedule, in one table that serves schedule(), alter_schedule(), enqueue(),
+// step() and the change log. A *definition* is a row of recur.schedules that holds their values,
+// whether or not it is ever stored. An option's argument has the name of its column.
+#pragma once
+
+#include "jobs/turn_gate.h"
+#include "pg/policy.h"
+
+namespace recur::jobs {
+
+// How api/options.cpp checks an argument.
+enum class Check : uint8 {
+    none,
+    zone,
+    choice,
+    count,  // from 1 to `most`
+    max_backfill,
+    duration,  // above zero
+    delay,     // zero or more
+    instant,
+    name,
+    key,
+    command,
+    handler,
+    failure_handler,
+    payload,
+};
+
+enum class Role : uint8 {
+    other,
+    timing,  // it decides which occurrences there are
+    work,    // exactly one of these is given
+};
+
+struct Option {
+    const table::AnyColumn* column;
+    const table::AnyColumn* job_column;  // null unless jobs copy it
+    const char* fallback;                // its default, as text; null for NULL
+    Check check;
+    Role role = Role::other;
+    pg::Choices choices{};
+    int32 most = PG_INT32_MAX;
+
+    [[nodiscard]] const char* name() const { return column->name; }
+};
+
+// clang-format off
+inline constexpr std::array<Option, 24> kOptions{{
+    {&schedule::cron,          nullptr,            nullptr,      Check::none, Role::timing},
+    {&schedule::time_zone,     nullptr,            "UTC",        Check::zone, Role::timing},
+    {&schedule::starts_at,     nullptr,            nullptr,      Check::instant, Role::timing},
+    {&schedule::ends_at,       nullptr,            nullptr,      Check::instant, Role::timing},
+    {&schedule::calendar,      nullptr,            nullptr,      Check::name, Role::timing},
+    {&schedule::when_closed,   nullptr,            "skip",       Check::choice, Role::timing,
+                                                                 {"skip", "next", "previous"}},
+    {&schedule::catch_up,      nullptr,            "skip",       Check::choice, Role::other,
+                                                                 pg::kCatchUpChoices},
+    {&schedule::max_backfill,  nullptr,            "100",        Check::max_backfill},
+    {&schedule::overlap,       nullptr,            "wait",       Check::choice, Role::other,
+                                                                 {overlap::wait, overlap::forbid,
+                                                                  overlap::allow}},
+    {&schedule::expires_after, nullptr,            nullptr,      Check::duration},
+    {&schedule::spread,        nullptr,            nullptr,      Check::duration},
+    {&schedule::retention,     nullptr,            nullptr,      Check::delay},
+    {&schedule::expect_every,  nullptr,            nullptr,      Check::duration},
+    {&schedule::max_attempts,  &job::max_attempts, "3",          Check::count},
+    {&schedule::retry_delay,   &job::retry_delay,  "10 seconds", Check::delay},
+    {&schedule::timeout,       &job::timeout,      nullptr,      Check::duration},
+    {&schedule::priority,      &job::priority,     "3",          Check::count, Role::other, {},
+                                                                 ipc::kPriorityLevels},
+    {&schedule::limit_name,    &job::limit_name,   nullptr,      Check::name},
+    {&schedule::limit_key,     &job::limit_key,    nullptr,      Check::key},
+    {&schedule::payload,       &job::payload,      "{}",         Check::payload},
+    {&schedule::command,       &job::command,      nullptr,      Check::command, Role::work},
+    {&schedule::handler,       &job::handler,      nullptr,      Check::handler, Role::work},
+    {&schedule::queue,         &job::queue,        nullptr,      Check::name, Role::work},
+    {&schedule::on_failure,    &job::on_failure,   nullptr,      Check::failure_handler},
+}};
+// clang-format on
+
+// It lasts as long as the process.
+NullableDatum default_of(const Option& option);
+
+Row default_definition();
+
+// A pending job with the options that jobs copy.
+Row job_from(const Row& definition, Datum owner, WallTime run_at);
+
+// The job for an occurrence, or for a time that someone has asked for by hand.
+Row job_for(const Row& schedule, WallTime occurrence, bool manual);
+
+// Gives a pending job its schedule's present definition.
+void adopt_definition(Row& job, const Row& schedule);
+
+// How long after its occurrence each job of the schedule is due.
+Duration spread_offset(const Row& schedule);
+
+}  // namespace recur::jobs

@@ -1,0 +1,427 @@
+#include "jobs/turn_gate.h"
+
+#include "ipc/on_commit.h"
+#include "jobs/apply.h"
+#include "jobs/gates.h"
+#include "jobs/options.h"
+#include "jobs/requests.h"
+#include "jobs/step_gate.h"
+
+namespace recur::jobs {
+namespace {
+
+using table::View;
+namespace catalog = table::catalog;
+
+// The index of 0.1.0 has `held` in place of `blocked_by`.
+Keys turns_of(int64 schedule_id, Blocker gate) {
+    const bool by_held =
+        !catalog::is_current() && (gate == Blocker::none || gate == Blocker::overlap);
+    return {equal(job::schedule_id, schedule_id),
+            by_held ? equal(job::held, gate == Blocker::overlap) : blocked_by(gate)};
+}
+
+bool waits_for_turn(const Row& job) {
+    return blocker_of(job) == Blocker::overlap || blocker_of(job) == Blocker::pause;
+}
+
+bool is_running_run(const Row& first) {
+    return first.get(job::run_state) == name_of(State::running);
+}
+
+// The lowest goes first. An urgent job in back-off does not keep out one that is due, and a regular
+// job keeps its place.
+using Rank = std::tuple<bool, WallTime, int64>;
+
+Rank rank_of(const Row& job) {
+    const bool urgent = job.get(job::urgent);
+    return {!urgent, urgent ? job.get(job::run_at) : kLongAgo, job.get(job::id)};
+}
+
+class TurnReview {
+public:
+    TurnReview(Store& store, Row& schedule, Wait wait, bool is_thorough)
+        : store_(store),
+          schedule_(schedule),
+          id_(schedule.get(schedule::id)),
+          paused_(schedule.get(schedule::paused)),
+          wait_(wait),
+          is_thorough_(is_thorough) {}
+
+    bool run(int64 ended_job) {
+        if (ended_job != 0 && runs_one_at_a_time(schedule_) &&
+            !schedule_.get(schedule::out_of_turn) && pass_on_from(ended_job)) {
+            return complete_;
+        }
+        const Row before = schedule_;
+        forget_finished_predecessor();
+        if (!paused_) {
+            for_each(Blocker::pause, [&](Row& job) {
+                runs_one_at_a_time(schedule_) ? block(job, Blocker::overlap) : release(job);
+            });
+        }
+        runs_one_at_a_time(schedule_) ? free_one() : free_all();
+        if (schedule_.get(schedule::waiting) &&
+            (schedule_.get(schedule::overlap) != overlap::wait ||
+             !has_unfinished_run(store_, schedule_))) {
+            schedule_.set(schedule::waiting, false);
+        }
+        for (const table::AnyColumn& column : std::array<table::AnyColumn, 3>{
+                 schedule::waiting, schedule::predecessor_id, schedule::out_of_turn}) {
+            if (catalog::has(column) && !same_value(column, schedule_, before)) {
+                save_schedule(store_, schedule_);
+                break;
+            }
+        }
+        return complete_;
+    }
+
+private:
+    [[nodiscard]] bool is_paused(const Row& job) const { return paused_ && !ignores_pause(job); }
+
+    [[nodiscard]] Keys waiting(bool urgent) const {
+        return turns_of(id_, Blocker::overlap).with(equal(job::urgent, urgent));
+    }
+
+    template <typename Visit>
+    void for_each(Blocker gate, Visit visit, const View& view = {}) {
+        store_.for_each(
+            job::turns, turns_of(id_, gate),
+            [&](Row& job) {
+                visit(job);
+                return Next::go_on;
+            },
+            view);
+    }
+
+    // The job that ended had the turn alone, so the next is the one after it. Starting there passes
+    // over the dead index entries that an old snapshot keeps of a long backfill.
+    bool pass_on_from(int64 ended_job) {
+        auto next = store_.first(job::turns, waiting(false).with(above(job::id, ended_job)));
+        if (!next || is_paused(*next) || store_.first(job::turns, waiting(true))) {
+            return false;
+        }
+        return release(*next);
+    }
+
+    void forget_finished_predecessor() {
+        const auto predecessor = schedule_.find(schedule::predecessor_id);
+        if (!predecessor) {
+            return;
+        }
+        bool is_going = false;
+        table::with_one_snapshot([&](Snapshot snapshot) {
+            const auto look = [&](const Row& job) {
+                is_going = is_going || !is_pending(job);
+                complete_ = complete_ && job.presence == Presence::settled;
+                return Next::go_on;
+            };
+            const View view{ForwardScanDirection, true, snapshot};
+            store_.for_each(job::turns, turns_of(*predecessor, Blocker::none), look, view);
+            store_.for_each(job::open_runs, {equal(job::schedule_id, *predecessor)}, look, view);
+        });
+        if (!is_going) {
+            schedule_.set(schedule::predecessor_id, std::nullopt);
+        }
+    }
+
+    void free_all() {
+        const auto decide = [&](Row& job) {
+            is_paused(job) ? block(job, Blocker::pause) : release(job);
+        };
+        if (is_thorough_) {
+            for_each(Blocker::none, decide);
+            for_each(Blocker::limit, decide);
+        }
+        // On the tables of 0.1.0 a pause has no range of its own, and its jobs are in this one.
+        const bool only_urgent = paused_ && !catalog::is_current();
+        store_.for_each(job::turns, only_urgent ? waiting(true) : turns_of(id_, Blocker::overlap),
+                        [&](Row& job) {
+                            decide(job);
+                            return Next::go_on;
+                        });
+        complete_ = resume_retried_runs(store_, id_) && complete_;
+    }
+
+    void free_one() {
+        List* let_through = NIL;
+        table::with_one_snapshot([&](Snapshot snapshot) {
+            const View view{ForwardScanDirection, false, snapshot};
+            look_at_free_jobs(let_through, view);
+            look_at_runs(view);
+            look_at_waiting_jobs(view);
+        });
+        const bool best_may_go = running_ == 0 && retried_run_ == 0 && best_;
+        ListCell* cell = nullptr;
+        foreach (cell, let_through) {
+            const int64 id = *static_cast<int64*>(lfirst(cell));
+            auto job =
+                best_may_go && id == std::get<int64>(*best_) ? std::nullopt : find_job(store_, id);
+            if (job && !block(*job, is_paused(*job) ? Blocker::pause : Blocker::overlap)) {
+                // It may have started since the first look.
+                running_ += static_cast<int>(is(*job, State::running));
+                running_job_ = is(*job, State::running) ? id : running_job_;
+            }
+        }
+        if (complete_ && running_ == 0 && retried_run_ != 0) {
+            complete_ = resume_retried_run(store_, retried_run_);
+        } else if (auto job = complete_ && best_may_go && running_ == 0
+                                  ? find_job(store_, std::get<int64>(*best_))
+                                  : std::nullopt) {
+            release(*job);
+        }
+        schedule_.set(schedule::out_of_turn,
+                      !complete_ || running_ > 1 || retried_run_ != 0 ||
+                          (running_job_ != 0 && oldest_waiting_ < running_job_));
+    }
+
+    void consider(const Row& job) {
+        if (!job.get(job::urgent)) {
+            oldest_waiting_ = std::min(oldest_waiting_, job.get(job::id));
+        }
+        if (!is_paused(job) && (!best_ || rank_of(job) < *best_)) {
+            best_ = rank_of(job);
+        }
+    }
+
+    // Those that this gate has let through, which includes any that a limit blocks.
+    void look_at_free_jobs(List*& pending_ids, const View& view) {
+        MemoryContext memory = CurrentMemoryContext;
+        const auto look = [&](const Row& job) {
+            if (!is_pending(job)) {
+                running_++;
+                running_job_ = job.get(job::id);
+                return;
+            }
+            consider(job);
+            MemoryContext row = MemoryContextSwitchTo(memory);
+            auto* id = static_cast<int64*>(palloc(sizeof(int64)));
+            *id = job.get(job::id);
+            pending_ids = lappend(pending_ids, id);
+            MemoryContextSwitchTo(row);
+        };
+        for_each(Blocker::none, look, view);
+        for_each(Blocker::limit, look, view);
+    }
+
+    void look_at_runs(const View& view) {
+        running_ += static_cast<int>(schedule_.has(schedule::predecessor_id));
+        store_.for_each(
+            job::open_runs, {equal(job::schedule_id, id_)},
+            [&](const Row& first) {
+                if (is_running_run(first)) {
+                    running_++;
+                } else if (retried_run_ == 0) {
+                    retried_run_ = first.get(job::id);
+                }
+                return Next::go_on;
+            },
+            view);
+    }
+
+    void look_at_waiting_jobs(const View& view) {
+        const WallTime now = pg::now();
+        store_.for_each(
+            job::turns, waiting(true),
+            [&](const Row& job) {
+                consider(job);
+                return job.get(job::run_at) <= now ? Next::stop : Next::go_on;
+            },
+            view);
+        if (paused_ && !catalog::is_current()) {
+            return;
+        }
+        store_.for_each(
+            job::turns, waiting(false),
+            [&](Row& job) {
+                consider(job);
+                if (!is_paused(job)) {
+                    return paused_ && is_thorough_ ? Next::go_on : Next::stop;
+                }
+                block(job, Blocker::pause);
+                return Next::go_on;
+            },
+            view);
+    }
+
+    template <typename Test>
+    bool lock(Row& job, Test is_wanted) {
+        const Lock result = lock_job_if(store_, job, wait_, is_wanted);
+        complete_ = complete_ && result != Lock::busy;
+        return result == Lock::taken;
+    }
+
+    // False if the job is not blocked by this gate afterwards.
+    bool block(Row& job, Blocker reason) {
+        const auto lacks_reason = [&](const Row& each) {
+            return is_pending(each) &&
+                   (catalog::is_current() ? each.find(job::blocked_by) != name_of(reason)
+                                          : !each.get(job::held));
+        };
+        if (lock(job, lacks_reason)) {
+            apply(store_, job, {Event::block, std::nullopt, reason});
+        }
+        return waits_for_turn(job);
+    }
+
+    // If it has ended meanwhile, whoever ended it found the schedule locked and left a request.
+    bool release(Row& job) {
+        if (!lock(job, waits_for_turn)) {
+            return false;
+        }
+        // The definition may have changed while an earlier attempt ran.
+        adopt_definition(job, schedule_);
+        return apply(store_, job, {Event::release});
+    }
+
+    Store& store_;
+    Row& schedule_;
+    const int64 id_;
+    const bool paused_;
+    const Wait wait_;
+    const bool is_thorough_;
+
+    bool complete_ = true;
+    int running_ = 0;
+    int64 running_job_ = 0;
+    int64 retried_run_ = 0;
+    int64 oldest_waiting_ = PG_INT64_MAX;
+    std::optional<Rank> best_;
+};
+
+// A running job of a removed schedule finishes, but is not tried again.
+bool review_removed(Store& store, int64 schedule_id) {
+    bool complete = resume_retried_runs(store, schedule_id);
+    for (const Blocker gate : {Blocker::overlap, Blocker::pause}) {
+        complete =
+            change_jobs(store, job::turns, turns_of(schedule_id, gate), Wait::no, waits_for_turn,
+                        [&](Row& job) { apply(store, job, {Event::cancel}); }) &&
+            complete;
+    }
+    if (const auto successor =
+            store.first(schedule::successors, {equal(schedule::predecessor_id, schedule_id)})) {
+        store.note({&kTurnGate, successor->get(schedule::id)});
+    }
+    return complete;
+}
+
+bool review_by_id(Store& store, int64 schedule_id, bool is_thorough, int64 ended_job) {
+    auto schedule = find_schedule(store, schedule_id);
+    const Lock lock = schedule ? store.lock(*schedule, Wait::no) : Lock::gone;
+    if (lock == Lock::gone) {
+        return review_removed(store, schedule_id);
+    }
+    return lock == Lock::taken &&
+           TurnReview(store, *schedule, Wait::no, is_thorough).run(ended_job);
+}
+
+WallTime review_turns(Store& store, const Review& review) {
+    return review_by_id(store, review.id, false, review.ended_job) ? kNever : kSoon;
+}
+
+void on_leave(Store& store, const Row& before, const Row& job) {
+    if (job.has(job::schedule_id) && !job.has(job::run_id) && !has_open_run(job)) {
+        const bool had_turn =
+            is(before, State::running) && is_finished(job) && !job.get(job::urgent);
+        store.note({&kTurnGate, job.get(job::schedule_id), std::nullopt, std::nullopt,
+                    had_turn ? job.get(job::id) : 0});
+    }
+}
+
+template <typename Visit>
+void for_each_schedule_with_jobs(Store& store, Visit visit) {
+    store.for_each_value(job::turns, {}, job::schedule_id,
+                         [&](const Keys& keys) { visit(*keys.find(job::schedule_id)); });
+}
+
+void note_all(Store& store) {
+    for (const table::Index* index : {&schedule::all_waiting, &schedule::successors}) {
+        store.for_each(*index, {}, [&](const Row& schedule) {
+            store.note({&kTurnGate, schedule.get(schedule::id)});
+            return Next::go_on;
+        });
+    }
+    for_each_schedule_with_jobs(store, [&](int64 id) {
+        if (store.first(job::turns, turns_of(id, Blocker::overlap))) {
+            store.note({&kTurnGate, id});
+        }
+    });
+}
+
+}  // namespace
+
+const Gate kTurnGate{"settle", review_turns, on_leave, note_all};
+
+Blocker turn_blocker(Store& store, const Row& job, bool has_run) {
+    const auto id = job.find(job::schedule_id);
+    if (!id || (!has_run && !find_schedule(store, *id))) {
+        return Blocker::none;
+    }
+    store.note({&kTurnGate, *id});
+    return Blocker::overlap;
+}
+
+bool has_unfinished_run(Store& store, const Row& schedule) {
+    // In this order, because a first job that ends moves from the one index to the other.
+    const Keys keys{same_as(job::schedule_id, schedule, schedule::id)};
+    return schedule.has(schedule::predecessor_id) || store.first(job::turns, keys) ||
+           store.first(job::open_runs, keys);
+}
+
+bool review_all_turns(Store& store, Row& schedule, Wait wait) {
+    return TurnReview(store, schedule, wait, true).run(0);
+}
+
+void review_turns_of(Store& store, Row& schedule) {
+    if (!TurnReview(store, schedule, Wait::yes, false).run(0)) {
+        request_review(store, {&kTurnGate, schedule.get(schedule::id)});
+    }
+}
+
+bool review_all_schedules(Store& store) {
+    bool complete = true;
+    const auto review = [&](int64 id) {
+        contain_errors(store, 0,
+                       [&](Store& own) { complete = review_by_id(own, id, true, 0) && complete; });
+    };
+    for_each_schedule_with_jobs(store, review);
+    store.for_each(catalog::is_current() ? schedule::all_waiting : schedule::by_id, {},
+                   [&](const Row& schedule) {
+                       if (schedule.get(schedule::waiting)) {
+                           review(schedule.get(schedule::id));
+                       }
+                       return Next::go_on;
+                   });
+    return complete;
+}
+
+std::optional<int64> find_running_namesake(Store& store, std::string_view name) {
+    std::optional<int64> found;
+    if (!catalog::has(schedule::predecessor_id)) {
+        return found;
+    }
+    const auto look = [&](const Row& job) {
+        if (job.find(job::schedule_name) == name &&
+            !find_schedule(store, job.get(job::schedule_id))) {
+            found = job.get(job::schedule_id);
+        }
+        return found ? Next::stop : Next::go_on;
+    };
+    store.for_each(job::running, {}, look);
+    store.for_each(job::open_runs, {}, look);
+    return found;
+}
+
+bool is_armed(const Row& schedule) {
+    return schedule.has(schedule::next_fire_at) && !schedule.get(schedule::paused) &&
+           !schedule.get(schedule::waiting) && !schedule.has(schedule::problem);
+}
+
+void announce_schedule(const Row& schedule) {
+    if (is_armed(schedule)) {
+        ipc::on_commit::wake_scheduler(
+            ipc::rewind_to({schedule.get(schedule::next_fire_at), schedule.get(schedule::id)}));
+    }
+}
+
+}  // namespace recur::jobs

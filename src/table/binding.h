@@ -1,0 +1,47 @@
+// How one of our tables looks in this database: where each column is, and what a write must check
+// and index. Worked out once for each backend, and again after DDL.
+#pragma once
+
+#include "table/schema.h"
+
+namespace recur::table {
+
+struct BoundIndex {
+    Oid oid;
+    const char* name;
+    IndexInfo* info;
+    bool is_compiled;                        // its predicate and expressions are, in `info`
+    const Index* checked_as;                 // once its definition has been found to be that one's
+    std::array<int8, INDEX_MAX_KEYS> slots;  // of its key columns, once checked
+};
+
+struct BoundCheck {
+    const char* name;
+    Expr* condition;
+    ExprState* compiled;  // null if it must be compiled for each use
+};
+
+struct Binding {
+    std::array<AttrNumber, kMostColumns> attributes;  // by slot; invalid for an absent column
+    std::array<NullableDatum, kMostColumns> absent_values;
+    bool is_identical;       // the table has our columns and no others, in the order of their slots
+    bool runs_foreign_code;  // a write evaluates an expression that a DBA has added
+    BoundIndex* indexes;
+    int index_count;
+    BoundCheck* checks;
+    int check_count;
+};
+
+// Valid until the transaction ends.
+Binding& binding_of(Table table, Relation relation);
+
+// Raises unless `bound` is defined as `wanted` says.
+void check_index(const Binding& binding, BoundIndex& bound, Relation heap, Relation index,
+                 const Index& wanted);
+
+// As in Index::definition, or some other text if the index is not of a kind that we create.
+const char* describe_index(Relation heap, Relation index);
+
+[[noreturn]] void refuse_layout(const char* relation);
+
+}  // namespace recur::table

@@ -1,0 +1,273 @@
+// Store: searching the indexes.
+#include "pg/role.h"
+#include "table/store.h"
+
+namespace recur::table {
+namespace {
+
+// An index that is shared by all roles has role_oid(owner), and a key has the role.
+bool is_role_oid(Relation index, int column) { return index->rd_index->indkey.values[column] == 0; }
+
+int column_in(const BoundIndex& index, const AnyColumn& column) {
+    const auto* found = std::find(index.slots.begin(), index.slots.end(), column.slot);
+    return found != index.slots.end() ? static_cast<int>(found - index.slots.begin()) : -1;
+}
+
+void fill_scan_key(ScanKeyData& filled, Relation index, int column, const Key& key) {
+    const auto number = static_cast<AttrNumber>(column + 1);
+    if (key.value.isnull) {
+        ScanKeyEntryInitialize(&filled, SK_ISNULL | SK_SEARCHNULL, number, InvalidStrategy,
+                               InvalidOid, InvalidOid, InvalidOid, 0);
+        return;
+    }
+    const Oid type = index->rd_opcintype[column];
+    const Oid comparison = get_opcode(get_opfamily_member(index->rd_opfamily[column], type, type,
+                                                          static_cast<int16>(key.strategy)));
+    ScanKeyEntryInitialize(
+        &filled, 0, number, key.strategy, InvalidOid, index->rd_indcollation[column], comparison,
+        is_role_oid(index, column) ? ObjectIdGetDatum(pg::role_oid(key.value.value))
+                                   : key.value.value);
+}
+
+// Returns every version of a row that anyone could still see.
+Snapshot all_versions(Relation heap) {
+    auto* snapshot = static_cast<Snapshot>(palloc0(sizeof(SnapshotData)));
+    InitNonVacuumableSnapshot(*snapshot, GlobalVisTestFor(heap));
+    return snapshot;
+}
+
+void deform(const Binding& binding, TupleDesc attributes, Row& row) {
+    if (binding.is_identical) {
+        heap_deform_tuple(row.stored, attributes, row.values.data(), row.nulls.data());
+        return;
+    }
+    auto* values = static_cast<Datum*>(palloc(sizeof(Datum) * attributes->natts));
+    auto* nulls = static_cast<bool*>(palloc(sizeof(bool) * attributes->natts));
+    heap_deform_tuple(row.stored, attributes, values, nulls);
+    for (const AnyColumn& column : layout_of(row.table).columns) {
+        const int number = binding.attributes[column.slot];
+        row.set_datum(column, number != InvalidAttrNumber
+                                  ? NullableDatum{values[number - 1], nulls[number - 1]}
+                                  : binding.absent_values[column.slot]);
+    }
+}
+
+}  // namespace
+
+IndexScanDesc begin_index_scan(Relation heap, Relation index, Snapshot snapshot, ScanKeyData* keys,
+                               int key_count, bool wants_values) {
+#if PG_VERSION_NUM >= 180000
+    IndexScanDesc scan = index_beginscan(heap, index, snapshot, nullptr, key_count, 0);
+#else
+    IndexScanDesc scan = index_beginscan(heap, index, snapshot, key_count, 0);
+#endif
+    scan->xs_want_itup = wants_values;
+    index_rescan(scan, keys, key_count, nullptr, 0);
+    return scan;
+}
+
+void read_row(const Binding& binding, TupleTableSlot* slot, Row& row) {
+    row.stored = ExecCopySlotHeapTuple(slot);
+    row.tid = slot->tts_tid;
+    deform(binding, slot->tts_tupleDescriptor, row);
+}
+
+Row Store::copy(const Row& row, MemoryContext memory) {
+    const OpenTable& table = open_table(row.table);
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    Row result = row;
+    result.stored = heap_copytuple(row.stored);
+    deform(*table.binding, RelationGetDescr(table.heap), result);
+    MemoryContextSwitchTo(caller);
+    return result;
+}
+
+void Store::detoast(Row& row) {
+    const OpenTable& table = open_table(row.table);
+    if (HeapTupleHasExternal(row.stored)) {
+        row.stored = toast_flatten_tuple(row.stored, RelationGetDescr(table.heap));
+        deform(*table.binding, RelationGetDescr(table.heap), row);
+    }
+}
+
+// A scan under an MVCC snapshot would take predicate locks, and unrelated SERIALIZABLE jobs would
+// then conflict through these tables. Those too fetch every version, and presence() tests it.
+Scan::Scan(Table table, const Binding* binding, Relation heap, Relation index, ScanKeyData* keys,
+           int key_count, const View& view)
+    : table_(table), binding_(binding), view_(view), slot_(table_slot_create(heap, nullptr)) {
+    view_.snapshot =
+        RegisterSnapshot(view.snapshot != nullptr ? view.snapshot : GetLatestSnapshot());
+    const bool tests_itself = view.with_uncommitted || IsolationIsSerializable();
+    scan_ = begin_index_scan(heap, index, tests_itself ? all_versions(heap) : view_.snapshot, keys,
+                             key_count);
+}
+
+// An index scan allocates as it goes, and that must outlive the row.
+bool Scan::fetch_version() {
+    MemoryContext caller = MemoryContextSwitchTo(memory_);
+    const bool found = index_getnext_slot(scan_, view_.direction, slot_);
+    MemoryContextSwitchTo(caller);
+    return found;
+}
+
+// Nothing for a version that the scan passes over.
+std::optional<Presence> Scan::presence() const {
+    if (scan_->xs_snapshot == view_.snapshot) {
+        return Presence::settled;
+    }
+    const bool is_visible =
+        table_tuple_satisfies_snapshot(scan_->heapRelation, slot_, view_.snapshot);
+    if (!view_.with_uncommitted) {
+        return is_visible ? std::optional(Presence::settled) : std::nullopt;
+    }
+    if (is_visible) {
+        SnapshotData dirty;
+        InitDirtySnapshot(dirty);
+        return table_tuple_satisfies_snapshot(scan_->heapRelation, slot_, &dirty) &&
+                       !TransactionIdIsValid(dirty.xmax)
+                   ? Presence::settled
+                   : Presence::leaving;
+    }
+    const TransactionId writer =
+        HeapTupleHeaderGetXmin(ExecFetchSlotHeapTuple(slot_, false, nullptr)->t_data);
+    return !TransactionIdIsCurrentTransactionId(writer) && XidInMVCCSnapshot(writer, view_.snapshot)
+               ? std::optional(Presence::arriving)
+               : std::nullopt;
+}
+
+std::optional<Row> Scan::next() {
+    while (scan_ != nullptr && fetch_version()) {
+        CHECK_FOR_INTERRUPTS();
+        if (const auto found = presence()) {
+            std::optional<Row> row(std::in_place, table_);
+            read_row(*binding_, slot_, *row);
+            row->presence = *found;
+            return row;
+        }
+    }
+    return std::nullopt;
+}
+
+void Scan::end() {
+    if (scan_ == nullptr) {
+        return;
+    }
+    Snapshot own = scan_->xs_snapshot != view_.snapshot ? scan_->xs_snapshot : nullptr;
+    ExecDropSingleTupleTableSlot(slot_);
+    index_endscan(scan_);
+    UnregisterSnapshot(view_.snapshot);
+    if (own != nullptr) {
+        pfree(own);
+    }
+}
+
+// An earlier version's index may lack a key's column. If the table lacks it too, all rows have the
+// same value in it, so they all match or none does. Otherwise the caller must test the rows.
+Store::Search Store::prepare_search(const Index& index, const Keys& keys) {
+    Search search;
+    const auto position = index_position(index);
+    if (!position) {
+        return search;
+    }
+    OpenTable& table = open_table(index.table);
+    search.index = index_relation(table, *position);
+    for (const Key& key : keys) {
+        const int column = column_in(table.binding->indexes[*position], *key.column);
+        Assert(column >= 0 || index.since > catalog::version());
+        if (column >= 0) {
+            fill_scan_key(search.keys[search.key_count++], search.index, column, key);
+        } else if (!catalog::has(*key.column) && key.strategy == BTEqualStrategyNumber &&
+                   !same_value(*key.column, key.value,
+                               table.binding->absent_values[key.column->slot])) {
+            return search;
+        }
+    }
+    search.table = &table;
+    return search;
+}
+
+Scan Store::scan(const Index& index, const Keys& keys, const View& view) {
+    Search search = prepare_search(index, keys);
+    if (search.table == nullptr) {
+        return {};
+    }
+    return {index.table,  search.table->binding, search.table->heap,
+            search.index, search.keys.data(),    search.key_count,
+            view};
+}
+
+std::optional<Row> Store::first(const Index& index, const Keys& keys, const View& view) {
+    Scan rows = scan(index, keys, view);
+    std::optional<Row> row = rows.next();
+    rows.end();
+    return row;
+}
+
+bool Store::can_search(const Index& index, const AnyColumn& column) {
+    const auto position = index_position(index);
+    return !position || column_in(open_table(index.table).binding->indexes[*position], column) >= 0;
+}
+
+// From the first index entry that matches, whether or not its row is visible.
+std::optional<NullableDatum> Store::first_value(const Index& index, const Keys& keys,
+                                                const AnyColumn& column, ScanDirection direction) {
+    CHECK_FOR_INTERRUPTS();
+    Search search = prepare_search(index, keys);
+    if (search.table == nullptr) {
+        return std::nullopt;
+    }
+    const int number = column_in(search.table->binding->indexes[*index_position(index)], column);
+    IndexScanDesc scan = begin_index_scan(search.table->heap, search.index, SnapshotAny,
+                                          search.keys.data(), search.key_count, true);
+    std::optional<NullableDatum> found;
+    if (index_getnext_tid(scan, direction) != nullptr) {
+        NullableDatum datum{};
+        datum.value = index_getattr(scan->xs_itup, number + 1, scan->xs_itupdesc, &datum.isnull);
+        const auto* attribute = TupleDescAttr(scan->xs_itupdesc, number);
+        if (!datum.isnull) {
+            datum.value = is_role_oid(search.index, number)
+                              ? pg::role_datum(DatumGetObjectId(datum.value))
+                              : datumCopy(datum.value, attribute->attbyval, attribute->attlen);
+        }
+        found = datum;
+    }
+    index_endscan(scan);
+    return found;
+}
+
+// NULL sorts last, and no comparison finds it.
+std::optional<Key> Store::next_value(const Index& index, const Keys& keys, const AnyColumn& column,
+                                     const std::optional<Key>& previous) {
+    const auto first_with = [&](const Keys& all) {
+        return first_value(index, all, column, ForwardScanDirection);
+    };
+    std::optional<NullableDatum> value;
+    if (!previous) {
+        value = first_with(keys);
+    } else if (!previous->value.isnull) {
+        value = first_with(keys.with({&column, BTGreaterStrategyNumber, previous->value}));
+        value = value ? value : first_with(keys.with(is_null(column)));
+    }
+    return value ? std::optional(Key{&column, BTEqualStrategyNumber, *value}) : std::nullopt;
+}
+
+bool Store::wait_for_writer(const Index& unique, const Keys& keys) {
+    Search search = prepare_search(unique, keys);
+    OpenTable& table = open_table(unique.table);
+    SnapshotData dirty;
+    InitDirtySnapshot(dirty);
+    IndexScanDesc scan =
+        begin_index_scan(table.heap, search.index, &dirty, search.keys.data(), search.key_count);
+    const bool found = index_getnext_slot(scan, ForwardScanDirection, table.read_slot);
+    ExecClearTuple(table.read_slot);
+    index_endscan(scan);
+
+    if (found && dirty.speculativeToken != 0) {
+        SpeculativeInsertionWait(dirty.xmin, dirty.speculativeToken);
+    } else if (found && TransactionIdIsValid(dirty.xmin)) {
+        XactLockTableWait(dirty.xmin, nullptr, nullptr, XLTW_None);
+    }
+    return found;
+}
+
+}  // namespace recur::table

@@ -1,0 +1,162 @@
+// Store: inserting, updating and deleting, with constraints and indexes kept.
+#include "pg/role.h"
+#include "table/store.h"
+
+namespace recur::table {
+
+TupleTableSlot* Store::filled_slot(OpenTable& table, const Row& row) {
+    TupleTableSlot* slot = ExecClearTuple(table.write_slot);
+    TupleDesc attributes = slot->tts_tupleDescriptor;
+    if (table.binding->is_identical) {
+        std::copy_n(row.values.begin(), attributes->natts, slot->tts_values);
+        std::copy_n(row.nulls.begin(), attributes->natts, slot->tts_isnull);
+        return ExecStoreVirtualTuple(slot);
+    }
+    std::fill_n(slot->tts_isnull, attributes->natts, true);
+    if (row.stored != nullptr) {
+        heap_deform_tuple(row.stored, attributes, slot->tts_values, slot->tts_isnull);
+    }
+    for (const AnyColumn& column : layout_of(row.table).columns) {
+        if (const int number = table.binding->attributes[column.slot]) {
+            slot->tts_values[number - 1] = row.values[column.slot];
+            slot->tts_isnull[number - 1] = row.nulls[column.slot];
+        }
+    }
+    return ExecStoreVirtualTuple(slot);
+}
+
+HeapTuple Store::as_tuple(const Row& row) {
+    return ExecCopySlotHeapTuple(filled_slot(open_table(row.table), row));
+}
+
+TupleTableSlot* Store::checked_slot(OpenTable& table, const Row& row) {
+    TupleTableSlot* slot = filled_slot(table, row);
+    TupleDesc attributes = slot->tts_tupleDescriptor;
+    for (int i = 0; i < attributes->natts; i++) {
+        if (slot->tts_isnull[i] && TupleDescAttr(attributes, i)->attnotnull) {
+            ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+                    errmsg("null value in column \"%s\" of relation \"%s\" violates not-null "
+                           "constraint",
+                           NameStr(TupleDescAttr(attributes, i)->attname),
+                           RelationGetRelationName(table.heap)));
+        }
+    }
+    ExprContext* context = GetPerTupleExprContext(estate_);
+    context->ecxt_scantuple = slot;
+    for (int i = 0; i < table.binding->check_count; i++) {
+        const BoundCheck& check = table.binding->checks[i];
+        if (check.compiled == nullptr && table.checks[i] == nullptr) {
+            pg::as_role(table.heap->rd_rel->relowner,
+                        [&] { table.checks[i] = ExecPrepareExpr(check.condition, estate_); });
+        }
+        if (!ExecCheck(check.compiled != nullptr ? check.compiled : table.checks[i], context)) {
+            ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+                    errmsg("new row for relation \"%s\" violates check constraint \"%s\"",
+                           RelationGetRelationName(table.heap), check.name));
+        }
+    }
+    return slot;
+}
+
+// ExecInsertIndexTuples() would open every index and compile every predicate for each transaction.
+// Returns false if the index at `may_conflict` may already hold the key.
+bool Store::add_to_indexes(OpenTable& table, Write write, int may_conflict) {
+    bool is_unique = true;
+    TupleTableSlot* slot = table.write_slot;
+    for (int i = 0; i < table.binding->index_count; i++) {
+        const IndexInfo& shared = *index_info(table, i);
+#if PG_VERSION_NUM >= 160000
+        if (write == Write::summary_update && !shared.ii_Summarizing) {
+            continue;
+        }
+#endif
+        if (!shared.ii_ReadyForInserts ||
+            !ExecQual(shared.ii_PredicateState, GetPerTupleExprContext(estate_))) {
+            continue;
+        }
+        // An access method may cache things in it.
+        IndexInfo info = shared;
+        info.ii_Context = CurrentMemoryContext;
+        std::array<Datum, INDEX_MAX_KEYS> values;
+        std::array<bool, INDEX_MAX_KEYS> nulls;
+        FormIndexDatum(&info, slot, estate_, values.data(), nulls.data());
+
+        IndexUniqueCheck check = info.ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO;
+        check = i == may_conflict ? UNIQUE_CHECK_PARTIAL : check;
+        const bool key_unchanged = write != Write::insert && info.ii_Unique;
+        Relation index = index_relation(table, i);
+        const bool alone = index_insert(index, values.data(), nulls.data(), &slot->tts_tid,
+                                        table.heap, check, key_unchanged, &info);
+#if PG_VERSION_NUM >= 170000
+        index_insert_cleanup(index, &info);
+#endif
+        is_unique = is_unique && (alone || i != may_conflict);
+    }
+    return is_unique;
+}
+
+void Store::finish_write(OpenTable& table, Row& row) {
+    row.tid = table.write_slot->tts_tid;
+    ResetPerTupleExprContext(estate_);
+    CommandCounterIncrement();
+}
+
+void Store::insert(Row& row) {
+    if (!catalog::has(row.table)) {
+        return;
+    }
+    OpenTable& table = open_table(row.table);
+    simple_table_tuple_insert(table.heap, checked_slot(table, row));
+    add_to_indexes(table, Write::insert);
+    finish_write(table, row);
+}
+
+// The protocol of INSERT ... ON CONFLICT DO NOTHING.
+bool Store::try_insert(Row& row, const Index& unique) {
+    const int position = *index_position(unique);
+    OpenTable& table = open_table(row.table);
+    TupleTableSlot* slot = checked_slot(table, row);
+    const uint32 token = SpeculativeInsertionLockAcquire(GetCurrentTransactionId());
+    table_tuple_insert_speculative(table.heap, slot, GetCurrentCommandId(true), 0, nullptr, token);
+    const bool inserted = add_to_indexes(table, Write::insert, position);
+    table_tuple_complete_speculative(table.heap, slot, token, inserted);
+    SpeculativeInsertionLockRelease(GetCurrentTransactionId());
+    finish_write(table, row);
+    return inserted;
+}
+
+void Store::update(Row& row) {
+    OpenTable& table = open_table(row.table);
+    TupleTableSlot* slot = checked_slot(table, row);
+#if PG_VERSION_NUM >= 160000
+    TU_UpdateIndexes which = TU_None;
+    simple_table_tuple_update(table.heap, &row.tid, slot, GetActiveSnapshot(), &which);
+    if (which != TU_None) {
+        add_to_indexes(table, which == TU_All ? Write::update : Write::summary_update);
+    }
+#else
+    bool moved = false;
+    simple_table_tuple_update(table.heap, &row.tid, slot, GetActiveSnapshot(), &moved);
+    if (moved) {
+        add_to_indexes(table, Write::update);
+    }
+#endif
+    finish_write(table, row);
+}
+
+void Store::remove(const Row& row) {
+    ItemPointerData tid = row.tid;
+    simple_table_tuple_delete(open_table(row.table).heap, &tid, GetActiveSnapshot());
+    CommandCounterIncrement();
+}
+
+void Store::remove_all(const Index& index, const Keys& keys) {
+    for_each(index, keys, [&](Row& row) {
+        if (lock(row, Wait::yes) == Lock::taken) {
+            remove(row);
+        }
+        return Next::go_on;
+    });
+}
+
+}  // namespace recur::table

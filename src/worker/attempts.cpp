@@ -1,0 +1,121 @@
+#include "worker/attempts.h"
+
+#include "ipc/on_commit.h"
+#include "jobs/current.h"
+#include "jobs/failures.h"
+#include "jobs/requests.h"
+#include "worker/job_log.h"
+
+namespace recur::worker {
+
+using jobs::Event;
+using jobs::Row;
+using jobs::Store;
+using jobs::Wait;
+
+namespace {
+
+constexpr jobs::Failure kCancelled{ERRCODE_QUERY_CANCELED, "job was cancelled"};
+
+// The job's row, locked, if this attempt is still the one that it records.
+std::optional<Row> lock_attempt(Store& store, const Claim& claim, const Attempt& attempt,
+                                Wait wait) {
+    const auto is_current = [&](const Row& job) {
+        return is(job, jobs::State::running) && job.get(job::attempt) == attempt.number &&
+               job.get(job::started_at) == claim.started_at;
+    };
+    auto job = attempt.is_open ? jobs::find_job(store, attempt.job_id) : std::nullopt;
+    if (job && jobs::lock_job_if(store, *job, wait, is_current) != jobs::Lock::taken) {
+        job.reset();
+    }
+    return job;
+}
+
+// A job's own cancel takes effect only at its commit, which is too late.
+bool is_cancelled(Store& store, const Attempt& attempt) {
+    return jobs::cancel_is_requested(store, attempt.job_id) &&
+           !ipc::on_commit::will_interrupt_job(attempt.job_id);
+}
+
+}  // namespace
+
+void Claim::clear() {
+    if (memory == nullptr) {
+        memory = AllocSetContextCreate(TopMemoryContext, "pg_recur claim", ALLOCSET_DEFAULT_SIZES);
+    }
+    MemoryContextReset(memory);
+    *this = Claim{memory};
+}
+
+void Claim::add(const Row& job) {
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    const auto copy_of = [&](const table::Text& column) {
+        return job.has(column) ? TextDatumGetCString(job.datum(column).value) : nullptr;
+    };
+    if (count == 0) {
+        attempts = static_cast<Attempt*>(palloc(sizeof(Attempt) * (room = 1)));
+        started_at = job.get(job::started_at);
+        timeout = job.has(job::timeout) ? pg::duration_of(job.get(job::timeout)) : 0s;
+        command = copy_of(job::command);
+        handler = copy_of(job::handler);
+        step = copy_of(job::step);
+    } else if (count == room) {
+        attempts = static_cast<Attempt*>(repalloc(attempts, sizeof(Attempt) * (room *= 2)));
+    }
+    const Datum payload =
+        handler != nullptr ? PointerGetDatum(DatumGetJsonbPCopy(job.get(job::payload))) : 0;
+    attempts[count++] = {job.get(job::id), job.get(job::attempt), payload, false, true};
+    // A crash must not give a job an attempt beyond its last.
+    must_be_flushed = must_be_flushed || job.get(job::attempt) >= job.get(job::max_attempts);
+    MemoryContextSwitchTo(caller);
+}
+
+void mark_committed(Store& store, const Group& group, const char* result) {
+    const jobs::current::Wishes wishes = jobs::current::wishes();
+    for (const Attempt& attempt : group) {
+        auto job = lock_attempt(store, *group.claim, attempt, Wait::yes);
+        if (!job || is_cancelled(store, attempt)) {
+            ereport(ERROR, errcode(kCancelled.sqlstate), errmsg("%s", kCancelled.message));
+        }
+        job->set(job::result, result);
+        if (wishes.snooze) {
+            jobs::apply(store, *job, {Event::snooze, add(pg::now(), *wishes.snooze)});
+        } else {
+            job->set_datum(job::output, {PointerGetDatum(wishes.output), wishes.output == nullptr});
+            jobs::apply(store, *job, {Event::succeed});
+        }
+    }
+    job_log::save(store);
+}
+
+void charge(Store& store, const Claim& claim, const Attempt& attempt, const jobs::Failure& failure,
+            Wait wait) {
+    if (auto job = lock_attempt(store, claim, attempt, wait)) {
+        job_log::save(store);
+        jobs::contain_errors(store, attempt.job_id, [&](Store& own) {
+            jobs::fail_attempt(own, *job, failure, failure.sqlstate != jobs::kGaveUp);
+        });
+    }
+}
+
+void refund(Store& store, const Claim& claim, const Attempt& attempt) {
+    if (auto job = lock_attempt(store, claim, attempt, Wait::no)) {
+        jobs::apply(store, *job, {Event::refund});
+    }
+}
+
+int drop_cancelled(Store& store, const Group& group) {
+    int kept = 0;
+    for (Attempt& attempt : group) {
+        const auto job = jobs::find_job(store, attempt.job_id);
+        if (job && is(*job, jobs::State::running) && !is_cancelled(store, attempt)) {
+            // A rotation, so that those that are kept stay in their order.
+            std::rotate(group.first + kept++, &attempt, &attempt + 1);
+        } else if (auto locked = lock_attempt(store, *group.claim, attempt, Wait::yes)) {
+            jobs::fail_attempt(store, *locked, kCancelled);
+        }
+    }
+    return kept;
+}
+
+}  // namespace recur::worker

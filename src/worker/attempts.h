@@ -1,0 +1,59 @@
+// The attempts that an executor has claimed together, and writing down how they end.
+#pragma once
+
+#include "jobs/apply.h"
+
+namespace recur::worker {
+
+struct Attempt {
+    int64 job_id;
+    int32 number;
+    Datum payload;  // for a handler
+    bool has_begun;
+    bool is_open;  // its outcome has yet to be committed
+};
+
+// One job, or the jobs of a batch.
+struct Claim {
+    MemoryContext memory = nullptr;
+    Attempt* attempts = nullptr;
+    int count = 0;
+    int room = 0;
+    WallTime started_at{};
+    Duration timeout = 0s;
+    const char* command = nullptr;
+    const char* handler = nullptr;
+    const char* step = nullptr;
+    bool must_be_flushed = false;  // before it runs, whatever synchronous_commit says
+
+    void clear();
+
+    // For a job that has just been started. The first one gives the claim its work.
+    void add(const jobs::Row& job);
+};
+
+// Those of a claim that one call runs.
+struct Group {
+    const Claim* claim;
+    Attempt* first;
+    int count;
+
+    [[nodiscard]] Attempt* begin() const { return first; }
+    [[nodiscard]] Attempt* end() const { return first + count; }
+};
+
+inline Group all_of(const Claim& claim) { return {&claim, claim.attempts, claim.count}; }
+
+// In the job's own transaction. Raises if one of them has been cancelled.
+void mark_committed(jobs::Store& store, const Group& group, const char* result);
+
+// These pass over an attempt that is not open, or that its job's row no longer records.
+void charge(jobs::Store& store, const Claim& claim, const Attempt& attempt,
+            const jobs::Failure& failure, jobs::Wait wait);
+void refund(jobs::Store& store, const Claim& claim, const Attempt& attempt);
+
+// Ends the attempts of a batch that have been cancelled, or are not recorded any more. It moves the
+// others to the front, and returns how many they are.
+int drop_cancelled(jobs::Store& store, const Group& group);
+
+}  // namespace recur::worker
