@@ -5,10 +5,12 @@ use strict;
 use warnings FATAL => 'all';
 
 use Exporter qw(import);
+use File::Basename qw(dirname);
+use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
 
-our @EXPORT = qw(fill_database contents goes_on_ok let_time_pass);
+our @EXPORT = qw(fill_database contents_query contents goes_on_ok let_time_pass nodes_for_upgrade pg_upgrade_ok);
 
 # Creates roles alice and bob, and a database whose workers are then turned off. Its schedule "beat"
 # and two of its jobs are due, and write to a table that pg_dump puts after the extension's.
@@ -54,19 +56,27 @@ sub fill_database
 	return;
 }
 
-# All rows of the extension's tables and where its sequences stand, as text.
+# A query for all rows of the extension's tables and where its sequences stand. It names today's
+# columns, so it still gives the same after an update has added some.
+sub contents_query
+{
+	my ($node, $db) = @_;
+	return sql(
+		$node, q{
+		SELECT format('SELECT (%s)::text FROM %s ORDER BY 1;',
+			CASE relkind WHEN 'S' THEN 'last_value' ELSE string_agg(quote_ident(attname), ', ' ORDER BY attnum) END,
+			c.oid::regclass)
+		FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+		WHERE relnamespace = 'recur'::regnamespace AND relkind IN ('r', 'S')
+		  AND relname <> 'requests'  -- a restore leaves notes for the scheduler there
+		GROUP BY c.oid, relname, relkind ORDER BY relname},
+		db => $db) . 'TABLE work.done ORDER BY job';
+}
+
 sub contents
 {
 	my ($node, $db) = @_;
-	return $node->safe_psql(
-		$db, q{
-		SELECT t::text FROM recur.schedules t ORDER BY id;
-		SELECT t::text FROM recur.jobs t ORDER BY id;
-		SELECT t::text FROM recur.job_errors t ORDER BY job_id, attempt;
-		SELECT t::text FROM recur.skips t ORDER BY schedule_id, first_at;
-		SELECT last_value FROM recur.schedules_id_seq;
-		SELECT last_value FROM recur.jobs_id_seq;
-		TABLE work.done ORDER BY job});
+	return sql($node, contents_query($node, $db), db => $db);
 }
 
 # Returns once the workers have twice been through all that a due schedule needs, in database postgres.
@@ -102,6 +112,59 @@ sub goes_on_ok
 			SELECT state FROM recur.jobs WHERE owner = 'alice' AND unique_key IS NOT NULL ORDER BY id}),
 		"t\n0\nsucceeded\npending",
 		"$name: no occurrence is missing or doubled, and each job took effect once, as its owner");
+}
+
+sub bindir { return (run_command([ 'pg_config', '--bindir' ]))[0] }
+
+# A running node of the server in $old_bindir (default: this one), and a stopped one to upgrade it to.
+sub nodes_for_upgrade
+{
+	my ($old_bindir) = @_;
+
+	# Both clusters must agree on these, and the defaults differ between versions.
+	my $init = { extra => [ '--data-checksums', '--encoding=UTF8', '--no-locale' ] };
+	my $old = start_node('old', init => $init, extension => 0, install_path => dirname($old_bindir // bindir()));
+	my $new = new_node('new', init => $init);
+	note 'from ' . $old->pg_version . ' to ' . $new->pg_version;
+	return $old, $new;
+}
+
+# Upgrades the database from fill_database, and starts the new node with its workers off.
+sub pg_upgrade_ok
+{
+	my ($old, $new, $db) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	# 15.20 notes a version on every table's columns, which a pg_dump from before it cannot carry over.
+	sql($old, q{UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] LIKE 'pg\_attver=%'}, db => $db)
+	  if $old->pg_version != $new->pg_version;
+
+	# The servers that pg_upgrade starts have the workers enabled. Only the test's own do not.
+	$old->append_conf('postgresql.conf', 'recur.enabled = off');
+	$old->restart;
+	sql($old, "ALTER DATABASE $db RESET recur.enabled");
+	$old->stop;
+	$old->append_conf('postgresql.conf', 'recur.enabled = on');
+
+	chdir PostgreSQL::Test::Utils::tempdir or die "cannot change directory: $!";
+	command_ok(
+		[
+			'pg_upgrade', '--no-sync',
+			'--old-bindir' => $old->install_path . '/bin',
+			'--new-bindir' => bindir(),
+			'--old-datadir' => $old->data_dir,
+			'--new-datadir' => $new->data_dir,
+			'--old-port' => $old->port,
+			'--new-port' => $new->port,
+			'--socketdir' => $new->host
+		],
+		'pg_upgrade succeeds with the library preloaded')
+	  or diag map { slurp_file($_) =~ /^(pg_restore: error.*)/ms } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
+	chdir '/' or die "cannot change directory: $!";
+
+	$new->append_conf('postgresql.conf', 'recur.enabled = off');
+	$new->start;
+	return;
 }
 
 1;

@@ -1,4 +1,6 @@
 # What each catch_up policy does about the time that the server was down.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # A thousand runs of an every-second schedule have no drift in scheduled_for.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

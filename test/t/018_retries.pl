@@ -1,4 +1,6 @@
 # Failed attempts are recorded in job_errors and retried with back-off.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

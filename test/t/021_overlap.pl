@@ -1,4 +1,6 @@
 # The overlap policies, with jobs that outlast their period.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

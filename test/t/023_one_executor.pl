@@ -1,4 +1,6 @@
 # With recur.max_executors = 1, two slow schedules take turns and neither builds a backlog.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

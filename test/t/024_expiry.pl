@@ -1,4 +1,6 @@
 # The scheduler expires a job that finds no free executor in time.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

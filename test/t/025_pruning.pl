@@ -1,4 +1,6 @@
 # The scheduler prunes by recur.retention, by itself and while schedules fire.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

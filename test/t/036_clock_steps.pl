@@ -1,6 +1,7 @@
 # The server's clock is stepped forward and back with libfaketime. No occurrence is lost or doubled.
 #
 # Packages: faketime
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

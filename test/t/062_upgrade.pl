@@ -3,21 +3,12 @@
 use strict;
 use warnings FATAL => 'all';
 
-use File::Basename qw(dirname);
 use PostgreSQL::Test::Utils;
 use RecurBackup;
 use RecurTest;
 use Test::More;
 
-my ($new_bindir) = run_command([ 'pg_config', '--bindir' ]);
-my $old_bindir = $ENV{RECUR_OLD_BINDIR} // $new_bindir;
-
-# Both clusters must agree on these, and the defaults differ between versions.
-my $init = { extra => [ '--data-checksums', '--encoding=UTF8', '--no-locale' ] };
-my $old = start_node('old', init => $init, extension => 0, install_path => dirname($old_bindir));
-my $new = new_node('new', init => $init);
-note 'from ' . $old->pg_version . ' to ' . $new->pg_version;
-
+my ($old, $new) = nodes_for_upgrade($ENV{RECUR_OLD_BINDIR});
 fill_database($old, 'app');
 $old->safe_psql(
 	'app', q{
@@ -29,36 +20,9 @@ $old->safe_psql(
 	RESET ROLE;
 	DROP ROLE gone});
 
-# 15.20 notes a version on every table's columns, which a pg_dump from before it cannot carry over.
-$old->safe_psql('app', q{UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] LIKE 'pg\_attver=%'})
-  if $old_bindir ne $new_bindir;
 my $before = contents($old, 'app');
 
-# The servers that pg_upgrade starts have the workers enabled. Only the test's own do not.
-$old->append_conf('postgresql.conf', 'recur.enabled = off');
-$old->restart;
-$old->safe_psql('postgres', 'ALTER DATABASE app RESET recur.enabled');
-$old->stop;
-$old->append_conf('postgresql.conf', 'recur.enabled = on');
-
-chdir PostgreSQL::Test::Utils::tempdir or die "cannot change directory: $!";
-command_ok(
-	[
-		'pg_upgrade', '--no-sync',
-		'--old-bindir' => $old_bindir,
-		'--new-bindir' => $new_bindir,
-		'--old-datadir' => $old->data_dir,
-		'--new-datadir' => $new->data_dir,
-		'--old-port' => $old->port,
-		'--new-port' => $new->port,
-		'--socketdir' => $new->host
-	],
-	'pg_upgrade succeeds with the library preloaded')
-  or diag map { slurp_file($_) =~ /^(pg_restore: error.*)/ms } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
-chdir '/' or die "cannot change directory: $!";
-
-$new->append_conf('postgresql.conf', 'recur.enabled = off');
-$new->start;
+pg_upgrade_ok($old, $new, 'app');
 is(contents($new, 'app'), $before, 'every row is as it was');
 like(($new->psql('app', 'SET ROLE alice; DELETE FROM recur.jobs'))[2], qr/permission denied/, 'and as protected');
 is($new->safe_psql('app', 'SET ROLE robert; SELECT DISTINCT owner FROM recur.jobs'), 'robert', 'and as private');

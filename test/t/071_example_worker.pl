@@ -1,6 +1,7 @@
 # The example worker listens, extends its lease, reports failures, reconnects and stops cleanly.
 #
 # Packages: python3-psycopg
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -2,6 +2,7 @@
 # killed and one is frozen until others have done its job. Each job takes effect once.
 #
 # Packages: pgbouncer python3-psycopg
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

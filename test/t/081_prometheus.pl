@@ -1,6 +1,7 @@
 # docs/examples/prometheus.yaml, served by the real exporter to a monitoring role.
 #
 # Packages: prometheus-postgres-exporter
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,6 +1,7 @@
 # What recur.import_pg_cron() makes of pg_cron's schedule text, judged by the real pg_cron.
 #
 # Packages: postgresql-PGVERSION-cron
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

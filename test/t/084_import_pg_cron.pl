@@ -1,6 +1,7 @@
 # recur.import_pg_cron() against the real pg_cron: owners, names, places and second runs.
 #
 # Packages: postgresql-PGVERSION-cron
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 
