@@ -27,6 +27,7 @@ extern "C" {
 #include <access/heapam.h>
 #include <access/heaptoast.h>
 #include <access/htup_details.h>
+#include <access/relation.h>
 #include <access/relscan.h>
 #include <access/table.h>
 #include <access/tableam.h>
@@ -40,6 +41,7 @@ extern "C" {
 #include <catalog/indexing.h>
 #include <catalog/namespace.h>
 #include <catalog/objectaccess.h>
+#include <catalog/objectaddress.h>
 #include <catalog/pg_am.h>
 #include <catalog/pg_authid.h>
 #include <catalog/pg_collation.h>
