@@ -5,8 +5,13 @@
 
 namespace recur::jobs {
 
-// The error of recur.give_up(). PostgreSQL leaves classes from I to Z to others.
-constexpr int kGaveUp = MAKE_SQLSTATE('R', 'C', '0', '0', '1');
+// Jobs are free to raise any SQLSTATE, so the error of recur.give_up() is known by where it came
+// from.
+constexpr int kGaveUp = ERRCODE_RAISE_EXCEPTION;
+
+inline bool is_from_give_up(const ErrorData& error) {
+    return error.funcname != nullptr && strcmp(error.funcname, "recur_give_up") == 0;
+}
 
 inline constexpr Failure kLostAttempt{
     ERRCODE_CRASH_SHUTDOWN, "the job's executor was lost",

@@ -2,7 +2,6 @@
 
 #include "ipc/on_commit.h"
 #include "jobs/current.h"
-#include "jobs/failures.h"
 #include "jobs/requests.h"
 #include "worker/job_log.h"
 
@@ -89,11 +88,11 @@ void mark_committed(Store& store, const Group& group, const char* result) {
 }
 
 void charge(Store& store, const Claim& claim, const Attempt& attempt, const jobs::Failure& failure,
-            Wait wait) {
+            Wait wait, bool may_retry) {
     if (auto job = lock_attempt(store, claim, attempt, wait)) {
         job_log::save(store);
         jobs::contain_errors(store, attempt.job_id, [&](Store& own) {
-            jobs::fail_attempt(own, *job, failure, failure.sqlstate != jobs::kGaveUp);
+            jobs::fail_attempt(own, *job, failure, may_retry);
         });
     }
 }

@@ -49,7 +49,7 @@ void mark_committed(jobs::Store& store, const Group& group, const char* result);
 
 // These pass over an attempt that is not open, or that its job's row no longer records.
 void charge(jobs::Store& store, const Claim& claim, const Attempt& attempt,
-            const jobs::Failure& failure, jobs::Wait wait);
+            const jobs::Failure& failure, jobs::Wait wait, bool may_retry = true);
 void refund(jobs::Store& store, const Claim& claim, const Attempt& attempt);
 
 // Ends the attempts of a batch that have been cancelled, or are not recorded any more. It moves the

@@ -7,6 +7,7 @@
 // and so on down, under the same claim. Only a job that fails alone is charged.
 #include "ipc/dispatch.h"
 #include "jobs/current.h"
+#include "jobs/failures.h"
 #include "pg/handler.h"
 #include "pg/role.h"
 #include "worker/claiming.h"
@@ -118,7 +119,7 @@ void record_failure() {
         charge(store, running, *group.first,
                with_stop_reason({job_error->sqlerrcode, job_error->message, job_error->detail,
                                  job_error->hint, job_error->context}),
-               Wait::yes);
+               Wait::yes, !jobs::is_from_give_up(*job_error));
     });
     close_group();
 }

@@ -35,10 +35,11 @@ $node->safe_psql(
 
 sub attempts_once_all_run
 {
+	my ($count) = @_;
 	wait_for_value($node,
 		q{SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'pg_recur executor' AND wait_event = 'PgSleep'},
-		3);
-	return $node->safe_psql('postgres', 'SELECT DISTINCT state, attempt FROM recur.jobs');
+		$count // 3);
+	return $node->safe_psql('postgres', 'SELECT DISTINCT state, attempt FROM recur.jobs ORDER BY 1');
 }
 
 sub errors
@@ -65,7 +66,7 @@ for my $mode (qw(fast smart))
 }
 
 shut_down_and_start('immediate');
-is(attempts_once_all_run(), 'running|2', 'it costs an attempt');
+is(attempts_once_all_run(1), "pending|1\nrunning|2", 'it costs an attempt, and the jobs run one at a time');
 is(errors(), '1|57P02|3', 'it is recorded as a crash');
 
 $node->safe_psql('postgres', q{SELECT recur.unschedule('yearly')});
