@@ -61,7 +61,7 @@ sub warnings_for
 {
 	my ($cron, @more) = @_;
 	my $arguments = join ', ', "'w', '$cron', 'SELECT 1'", @more;
-	my $messages = ($node->psql('postgres', "SELECT recur.schedule($arguments)"))[2];
+	my $messages = ($node->psql('postgres', "SET client_min_messages = warning; SELECT recur.schedule($arguments)"))[2];
 	return join '', map { s/^psql:\S+ //r . "\n" } split /\n/, $messages;
 }
 is(warnings_for('0 0 30 2 *'), <<'END', 'a cron that never fires draws a warning');

@@ -69,6 +69,9 @@ shut_down_and_start('immediate');
 is(attempts_once_all_run(1), "pending|1\nrunning|2", 'it costs an attempt, and the jobs run one at a time');
 is(errors(), '1|57P02|3', 'it is recorded as a crash');
 
+# With no crash on record, they run together again.
+$node->safe_psql('postgres', 'DELETE FROM recur.job_errors');
+attempts_once_all_run();
 $node->safe_psql('postgres', q{SELECT recur.unschedule('yearly')});
 shut_down_and_start('fast');
 is(attempts_once_all_run(), 'running|2', 'a job gets its attempt back, also its last or one whose schedule is gone');

@@ -90,6 +90,8 @@ is(scalar(grep { $_ == $writer } @senders), 0, 'and the writer itself sends none
 
 sql($node, q{SELECT recur.claim('busy', 10000); ALTER DATABASE postgres SET recur.enabled = off});
 sql($node, q{SELECT recur.enqueue(queue => 'no scheduler')});
-is_claimable_when_heard('no scheduler', 'a due job where the workers are off');
+hear_until('no scheduler');
+is(sql($node, q{SELECT count(*) FROM recur.claim('no scheduler')}), 0, 'where the workers are off, a job is announced but not handed out');
+is(sql($node, q{SET recur.enabled = on; SELECT count(*) FROM recur.claim('no scheduler')}), 1, 'unless the session insists');
 
 done_testing();
