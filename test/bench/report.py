@@ -38,10 +38,13 @@ def rows_of(results: list[Result]) -> list[Row]:
     return [row for result in results for row in result.rows]
 
 
+def machines(results: list[Result]) -> str:
+    return f"Measured on {'; '.join(dict.fromkeys(result.machine for result in results))}."
+
+
 def summary(results: list[Result]) -> str:
     verdicts = [row.met for row in rows_of(results) if row.met is not None]
-    machines = "; ".join(dict.fromkeys(result.machine for result in results))
-    return f"{sum(verdicts)} of {len(verdicts)} targets met. Measured on {machines}."
+    return f"{sum(verdicts)} of {len(verdicts)} targets met. {machines(results)}"
 
 
 def as_text(results: list[Result]) -> str:
@@ -65,8 +68,10 @@ def where_peers_win(rows: list[Row]) -> list[str]:
 
 def as_markdown(results: list[Result]) -> str:
     rows = rows_of(results)
-    table = [HEADINGS, ["---"] * len(HEADINGS), *map(cells, rows)]
-    return "\n".join([summary(results), "",
+    # Targets are for those who tune it, and stay out of the manual.
+    table = [line[:HEADINGS.index("Target")]
+             for line in (HEADINGS, ["---"] * len(HEADINGS), *map(cells, rows))]
+    return "\n".join([machines(results), "",
                       "![pg_recur beside its peers](performance.svg)", "",
                       *(f"| {' | '.join(line)} |" for line in table), "",
                       *where_peers_win(rows), ""])

@@ -10,7 +10,8 @@ from harness import BUILD
 
 RATE = "jobs/s"
 
-BARE_QUEUE, GRAPHILE, PG_CRON = PEERS = ("bare queue", "graphile-worker", "pg_cron")
+PEERS = ("bare queue", "graphile-worker", "pg_cron", "pgbench")
+BARE_QUEUE, GRAPHILE, PG_CRON, PGBENCH = PEERS
 
 
 def rounded(value: float) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness import Bench
-from measures import growth, idle, latency, memory, planner, scheduling, throughput
+from measures import (growth, idle, kinds, latency, memory, planner, scheduling, snapshot,
+                      throughput, waiting)
 from results import Row
 
 
@@ -18,11 +19,20 @@ class Measure:
 
 MEASURES = {
     "drain": Measure(throughput.drain, peers_need=("node",)),
+    "executors": Measure(kinds.executors),
+    "asynchronous": Measure(kinds.asynchronous),
+    "batch": Measure(kinds.batch, peers_need=("node",)),
+    "sessions": Measure(kinds.sessions),
+    "fanout": Measure(kinds.fanout),
+    "blocked": Measure(kinds.blocked),
+    "owners": Measure(kinds.owners),
     "burst": Measure(scheduling.burst, peers_need=("pg_cron",)),
     "step": Measure(scheduling.step),
     "lateness": Measure(latency.lateness, peers_need=("pg_cron",)),
     "pickup": Measure(latency.pickup, peers_need=("node",)),
-    "snapshot": Measure(throughput.snapshot),
+    "snapshot": Measure(snapshot.snapshot),
+    "backlogs": Measure(snapshot.backlogs, needs=("node",)),
+    "waiting": Measure(waiting.waiting),
     "idle": Measure(idle.cpu, peers_need=("pg_cron",)),
     "footprint": Measure(idle.footprint, peers_need=("pg_cron",)),
     "growth": Measure(growth.growth),

@@ -43,9 +43,9 @@ def _work(worker: Session) -> None:
 
 
 @contextmanager
-def draining(server: Server, jobs: int) -> Iterator[Session]:
+def draining(server: Server, jobs: int, settings: dict[str, str]) -> Iterator[Session]:
     """The loops run until the queue is empty or the block ends."""
-    with server.fresh({}) as session, ExitStack() as stack:
+    with server.fresh(settings) as session, ExitStack() as stack:
         effects.create(session)
         workers = [stack.enter_context(session.another()) for _ in range(WORKERS)]
         workers[0].run(SCHEMA)
@@ -57,6 +57,13 @@ def draining(server: Server, jobs: int) -> Iterator[Session]:
             stack.callback(thread.join)
             stack.callback(worker.connection.cancel)
         yield session
+
+
+def drain_rate(server: Server, jobs: int, settings: dict[str, str]) -> float:
+    with draining(server, jobs, settings) as session:
+        rate = effects.rate(session, jobs)
+        expect_marks_to_match(session)
+        return rate
 
 
 def expect_marks_to_match(session: Session) -> None:

@@ -1,7 +1,7 @@
 """pg_recur with its default settings. An ordinary role owns the jobs."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import effects
@@ -28,10 +28,26 @@ def fresh(server: Server, settings: dict[str, str] = SETTINGS) -> Iterator[Sessi
         yield session
 
 
-def enqueue(session: Session, jobs: int) -> None:
+def enqueue(session: Session, jobs: int, command: str = effects.COMMAND) -> None:
     with session.another() as owner:
         owner.run("SELECT count(recur.enqueue(format(%s, n))) FROM generate_series(1, %s) n",
-                  effects.COMMAND, jobs)
+                  command, jobs)
+
+
+def enqueue_for_outside(session: Session, jobs: int) -> None:
+    with session.another() as owner:
+        owner.run("""
+            SELECT count(recur.enqueue(queue => 'bench', payload => jsonb_build_object('n', n)))
+            FROM generate_series(1, %s) n""", jobs)
+
+
+def drain_rate(server: Server, jobs: int, settings: dict[str, str] | None = None,
+               load: Callable[[Session, int], None] = enqueue) -> float:
+    with fresh(server, {**SETTINGS, **(settings or {})}) as session:
+        load(session, jobs)
+        rate = effects.rate(session, jobs)
+        expect_succeeded(session, jobs)
+        return rate
 
 
 def schedule_together(session: Session, count: int, due: int) -> None:
