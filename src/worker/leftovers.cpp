@@ -1,5 +1,6 @@
 #include "worker/leftovers.h"
 
+#include "pg/text.h"
 #include "worker/custom_settings.h"
 #include "worker/libraries.h"
 #include "worker/process.h"
@@ -12,7 +13,6 @@ object_access_hook_type next_object_access_hook = nullptr;
 fmgr_hook_type next_fmgr_hook = nullptr;
 
 bool needs_full_reset = false;
-bool may_have_custom_settings = false;
 bool serves_one_job = false;
 bool has_run_a_job = false;
 Oid initial_user = InvalidOid;
@@ -24,27 +24,54 @@ bool leaves_nothing(const Node* statement) {
            IsA(statement, NotifyStmt) || IsA(statement, LockStmt);
 }
 
+void note_statement(Node* statement) {
+    if (leaves_nothing(statement)) {
+        return;
+    }
+    needs_full_reset = true;
+    if (!IsA(statement, VariableSetStmt)) {
+        custom_settings::note_unknown_names();
+    } else if (const char* name = castNode(VariableSetStmt, statement)->name) {
+        custom_settings::before_set(name);
+    }
+}
+
 void see_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
                  ProcessUtilityContext context, ParamListInfo parameters,
                  QueryEnvironment* environment, DestReceiver* destination,
                  QueryCompletion* completion) {
-    needs_full_reset |= !leaves_nothing(plan->utilityStmt);
+    note_statement(plan->utilityStmt);
     next_utility_hook(plan, sql, read_only_tree, context, parameters, environment, destination,
                       completion);
 }
 
 void see_object(ObjectAccessType access, Oid catalog, Oid object, int column, void* detail) {
-    needs_full_reset |=
-        access == OAT_FUNCTION_EXECUTE && (object == F_SET_CONFIG || object == F_SETSEED);
+    if (access == OAT_FUNCTION_EXECUTE && (object == F_SET_CONFIG || object == F_SETSEED)) {
+        needs_full_reset = true;
+        custom_settings::note_unknown_names();
+    }
     if (next_object_access_hook != nullptr) {
         next_object_access_hook(access, catalog, object, column, detail);
     }
 }
 
+// A custom name has a dot. One in a value costs only a needless search.
+bool may_have_custom_set_clause(Oid function) {
+    HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+    if (!HeapTupleIsValid(tuple)) {
+        return true;
+    }
+    bool is_null = false;
+    const Datum clauses = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proconfig, &is_null);
+    const bool result = !is_null && pg::text_view(clauses).find('.') != std::string_view::npos;
+    ReleaseSysCache(tuple);
+    return result;
+}
+
 // PostgreSQL calls this around each function that is SECURITY DEFINER or has a SET clause.
 void see_wrapped_call(FmgrHookEventType event, FmgrInfo* function, Datum* state) {
-    if (event == FHET_START) {
-        may_have_custom_settings = true;
+    if (event == FHET_START && may_have_custom_set_clause(function->fn_oid)) {
+        custom_settings::note_unknown_names();
     }
     if (next_fmgr_hook != nullptr) {
         next_fmgr_hook(event, function, state);
@@ -101,10 +128,8 @@ void clean_up() {
         // A function written in C can change a setting unseen.
         ResetAllOptions();
     }
-    if (needs_full_reset || may_have_custom_settings) {
-        custom_settings::forget_unset();
-    }
-    needs_full_reset = may_have_custom_settings = false;
+    needs_full_reset = false;
+    custom_settings::hide_unset();
     LockReleaseAll(USER_LOCKMETHOD, true);
     ResetSequenceCaches();
 #if PG_VERSION_NUM >= 170000

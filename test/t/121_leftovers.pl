@@ -12,6 +12,7 @@ my ($host, $port) = ($node->host, $node->port);
 sql(
 	$node, qq{
 	CREATE EXTENSION dblink; CREATE EXTENSION postgres_fdw; CREATE EXTENSION hstore; CREATE EXTENSION pgcrypto;
+	CREATE EXTENSION pg_trgm;
 	CREATE TABLE t (n int);
 	CREATE SERVER here FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '$host', port '$port', dbname 'postgres');
 	CREATE USER MAPPING FOR CURRENT_USER SERVER here;
@@ -62,13 +63,20 @@ is(after(q{SET app.tenant = '7'; SELECT 1/0}, $tenant), 'failed 22012, null, sam
 is(after(q{SET app.tenant = '7'}, q{current_setting('app.tenant')}), 'the second job failed 42704', 'the name is unknown again');
 is(after(q{SET app.tenant = '7'}, $tenant, q{SET app.tenant = '8';}), 'succeeded, 8, same process', 'and can be set again');
 is(after(q{SET app.region = 'south'}, q{current_setting('app.region')}), 'succeeded, north, same process', "a database's own is restored");
+is( after(q{SELECT set_config('app.tenant', '7', false); SET app.tenant = '8'; SELECT 1 / (current_setting('app.tenant') = '8')::int}, $tenant),
+	'succeeded, null, same process', 'both ways of setting it reach the same setting');
+my $threshold = 'pg_trgm.similarity_threshold';
+is(after("SET $threshold = 0.9", "current_setting('$threshold', true)"), 'succeeded, null, same process', "a library's setting is set before it is loaded");
+is(after("SET $threshold = 0.8; LOAD 'pg_trgm'", 'show_limit()'), 'succeeded, 0.3, same process', 'and again, by a job that then loads it');
+is(after('SELECT 1', 'show_limit()', "SET $threshold = 0.5;"), 'succeeded, 0.5, same process', 'after which it is the real one');
 my $parallel = $node->pg_version < 16 ? 'force_parallel_mode' : 'debug_parallel_query';
 is(run_once($node, "SET app.tenant = '8'; SET $parallel = on; SELECT 1 / ($tenant = '8')::int"), 'succeeded', 'a parallel worker gets the new value');
 
 sql(
 	$node, qq{
 	TRUNCATE seen;
-	SELECT count(recur.enqueue(format(\$\$SET LOCAL app.key%s = 'x'; %s\$\$, n % 7,
+	SELECT count(recur.enqueue(format(
+		CASE n % 2 WHEN 0 THEN 'SET LOCAL app.key%s = 1; %s' ELSE \$\$SELECT set_config('app.key%s', '1', true); %s\$\$ END, n % 7,
 		\$\$@{[ look(q{SELECT count(current_setting('app.key' || k, true)) FROM generate_series(0, 6) k}) ]}\$\$)))
 	FROM generate_series(1, 600) n});
 wait_for_value(
