@@ -18,6 +18,8 @@ DECLARE
     checked_at constant timestamptz := clock_timestamp();
     grace constant interval := '1 minute';
     short_of_slots constant boolean := recur.short_of_slots();
+    library constant text := recur.library_version();
+    installed constant text := (SELECT extversion FROM pg_extension WHERE extname = 'pg_recur');
     here pg_database;
     enabled boolean;
     disabled_role record;
@@ -81,8 +83,7 @@ BEGIN
           SELECT owner FROM recur.jobs WHERE state = 'pending' AND NOT held AND queue IS NULL
           UNION ALL
           SELECT owner FROM recur.jobs WHERE state = 'pending' AND NOT held AND queue IS NOT NULL) work
-    WHERE recur.role_oid(owner) NOT IN (
-        SELECT oid FROM pg_roles WHERE rolcanlogin AND has_database_privilege(oid, here.oid, 'CONNECT'));
+    WHERE recur.role_oid(owner) NOT IN (SELECT oid FROM pg_roles WHERE recur.role_can_run_jobs(oid));
 
     SELECT count(*) AS count, min(name) AS example INTO future
     FROM recur.schedules
@@ -146,7 +147,14 @@ BEGIN
          'Check the clock. If it is right, unschedule the schedule and create it again; occurrences may then repeat.'),
         ('broken_schedules', broken.count = 0, broken.count,
          format('Schedule %s.', broken.example),
-         'Mend the cause, or define the schedule again with recur.schedule().')
+         'Mend the cause, or define the schedule again with recur.schedule().'),
+        ('version', installed = library, (installed = library)::integer,
+         format('This database has pg_recur %s, but the server has loaded %s.', installed, library),
+         CASE WHEN EXISTS (SELECT FROM pg_extension_update_paths('pg_recur')
+                           WHERE source = installed AND target = library AND path IS NOT NULL)
+              THEN 'ALTER EXTENSION pg_recur UPDATE'
+              ELSE format('Install the files of pg_recur %s, and restart the server.', installed)
+         END)
     ) checks (name, ok, value, detail, remedy);
 END
 $$;
