@@ -2,6 +2,7 @@
 
 #include "ipc/dispatch.h"
 #include "ipc/on_commit.h"
+#include "ipc/queues.h"
 #include "pg/command.h"
 #include "table/catalog.h"
 
@@ -120,6 +121,7 @@ void stand_aside_for(Node* statement) {
 
 void after_commit_prepared() {
     if (OidIsValid(table::catalog::table_oids_if_installed()[0])) {
+        ipc::queues::forget_all();
         ipc::post(ipc::scheduler_lane(MyDatabaseId), ipc::kRecheck);
     }
 }
