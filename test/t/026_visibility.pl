@@ -74,6 +74,10 @@ WARNING:  schedule "w" will never fire
 DETAIL:  It has no occurrence between starts_at and the year 9999.
 HINT:  Check the year of starts_at.
 END
+like(
+	($node->psql('postgres', q{SELECT recur.schedule('w', '0 2 * * *', 'SELECT 2', priority => 1)}))[2],
+	qr/NOTICE:  schedule "w" is reset to the default for: starts_at\nHINT: .*alter_schedule/,
+	'an argument that a call resets is named');
 is(warnings_for('*/90  * * * *'), <<'END', 'so does a step wider than its field');
 WARNING:  step in "*/90" is wider than the minute field, so it matches only 0
 DETAIL:  The expression means "hourly".
