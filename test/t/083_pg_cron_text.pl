@@ -16,7 +16,8 @@ $node->safe_psql('postgres', 'CREATE EXTENSION pg_cron');
 
 # Each case: pg_cron's text, the cron it becomes (undef for none), and the start of its note.
 my $plain = 'A run missed';
-my $anded = 'pg_cron runs .* only on days that match both';
+my $anded = 'pg_cron wants both day fields to match';
+my $rule = qr/(RRULE:)?FREQ=[^|]+/;
 my @accepted = (
 	[ '0 2 * * *', '0 0 2 * * *', $plain ],
 	[ " \t*/15  9-17\t* * 1-5 \n", '0 */15 9-17 * * 1-5', $plain ],
@@ -24,8 +25,8 @@ my @accepted = (
 	[ '0 9 * Jan-MAR,dec mon-fri/2', '0 0 9 * 1-3,12 1-5/2', $plain ],
 	[ '0 9 * * SUN,7', '0 0 9 * * 0,7', $plain ],
 	[ '0 0 1,15 * mon', '0 0 0 1,15 * 1', $plain ],
-	[ '@yearly', '0 0 0 1 1 *', $plain ],
-	[ '@annually', '0 0 0 1 1 *', $plain ],
+	[ '@yearly', '0 0 0 1 1 *', 'pg_cron 1.6 never fires "@yearly"' ],
+	[ '@annually', '0 0 0 1 1 *', 'pg_cron 1.6 never fires "@annually"' ],
 	[ '@monthly', '0 0 0 1 * *', $plain ],
 	[ '@weekly', '0 0 0 * * 0', $plain ],
 	[ '@daily', '0 0 0 * * *', $plain ],
@@ -42,9 +43,9 @@ my @accepted = (
 	[ '0 0 */2 * 0-6', '0 0 0 */2 * *', $plain ],
 	[ '0 0 1-31 * */2', '0 0 0 * * */2', $plain ],
 	[ '0 0 1-31 * 1', '0 0 0 1-31 * 1', $plain ],
-	[ '0 0 */2 * 1', undef, $anded ],
-	[ '0 0 1-7 * */7', undef, $anded ],
-	[ '0 0 1-30 * */2', undef, $anded ],
+	[ '0 0 */2 * 1', $rule, $anded ],
+	[ '0 0 1-7 * */7', $rule, $anded ],
+	[ '0 0 1-30 * */2', $rule, $anded ],
 	[ '0 22-2 * * *', undef, 'a range in "22-2" runs backwards' ],
 	[ '0 9 * * sat-sun', undef, 'a range in "sat-sun" runs backwards' ],
 	[ '@reboot', undef, 'pg_recur has no schedule for the start' ]);
@@ -56,10 +57,11 @@ my @later = (
 	[ '45 seconds', 'extended every 45 seconds', 'The period now follows the clock' ],
 	[ '0 12 $ * *', 'extended 0 0 12 L * *', $plain ],
 	[ '0 12 $ * fri', 'extended 0 0 12 L * 5', $plain ],
-	[ '0 12 $ * */2', undef, $anded ]);
+	[ '0 12 $ * */2', $rule, $anded ]);
 
-my @refused = map { [ $_, undef, 'pg_cron itself cannot read' ] } '', '0 0 * *', '@DAILY',
-  '60 seconds', '0 0 L * *', '0 0 * * 5L', '0 0 * * monday', '0 0 1, * *', '0 0 ? * *';
+my @refused = map { [ $_, undef, 'invalid schedule: .*pg_cron itself cannot read' ] } '', '0 0 * *', '@DAILY',
+  '60 seconds', '0 0 L * *', '0 0 * * 5L', '0 0 * * monday', '0 0 1, * *', '0 0 ? * *',
+  '60 * * * *', '0 0 0 * *', '0 0 * 1-13 *', '0 0 * * 8', '0 0 * * *' . ' ' x 1000;
 
 sub with_text
 {
@@ -71,14 +73,14 @@ sub with_text
 sub check_case
 {
 	my ($text, $cron, $note) = @{ $_[0] };
-	my $expected = defined $cron ? quotemeta "would import|$cron" : 'cannot import\|';
+	my $expected = defined $cron ? 'would import\|' . (ref $cron ? $cron : quotemeta $cron) : 'cannot import\|';
 	return like(
 		with_text(
 			q{BEGIN;
 			INSERT INTO cron.job (schedule, command, nodeport) VALUES (:'text', 'SELECT 1', 0);
 			SELECT outcome, cron, note FROM recur.import_pg_cron()}, $text),
 		qr/^$expected\|$note/,
-		'"' . ($text =~ s/\s/ /gr) . '"');
+		'"' . ($text =~ s/\s+/ /gr) . '"');
 }
 
 sub refused_by_pg_cron
@@ -94,5 +96,23 @@ is(scalar refused_by_pg_cron(@refused), scalar @refused, 'and refuses the rest')
 is( $node->safe_psql('postgres', q{SELECT cron FROM recur.translate_pg_cron('0 0 1-31 * 1', true)}),
 	'0 0 * * 1',
 	'with cron.match_dom_and_dow, both day fields must always match');
+
+# Each rule against a plain filter over the hours of two years.
+for (
+	[ '0 0 */2 * 1', 'h = 0 AND d % 2 = 1 AND w = 1' ],
+	[ '0 9-17/4 1-7 jan,jul */7', 'h IN (9, 13, 17) AND d <= 7 AND m IN (1, 7) AND w = 0' ],
+	[ '0 * */10 * fri-7', 'd IN (1, 11, 21, 31) AND w IN (5, 6, 0)' ],
+	[ '0 12 $ * */2', q{h = 12 AND extract(day FROM t + interval '1 day') = 1 AND w % 2 = 0} ])
+{
+	my ($text, $filter) = @$_;
+	is( sql($node, qq{
+			SELECT array_agg(t ORDER BY t) = ARRAY(
+			           SELECT u FROM recur.translate_pg_cron('$text', false),
+			                         recur.cron_upcoming(cron, 1000, '2026-12-31 23:59Z') u WHERE u < '2029-01-01Z')
+			FROM generate_series(timestamptz '2027-01-01Z', '2028-12-31 23:00Z', '1 hour') t, extract(hour FROM t) h,
+			     extract(day FROM t) d, extract(month FROM t) m, extract(dow FROM t) w
+			WHERE $filter}),
+		't', "\"$text\" fires on the days that match both fields");
+}
 
 done_testing();

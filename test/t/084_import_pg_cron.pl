@@ -19,7 +19,6 @@ sub error_of { return ($node->psql('postgres', "\\set VERBOSITY verbose\n$_[0]")
 sql($node, 'CREATE SCHEMA cron; CREATE VIEW cron.job AS SELECT 1 / 0 AS jobid');
 like(error_of('SELECT recur.import_pg_cron()'), qr/55000: pg_cron is not installed/, 'no pg_cron');
 sql($node, 'DROP SCHEMA cron CASCADE; CREATE EXTENSION pg_cron');
-like(error_of('SELECT recur.import_pg_cron(NULL)'), qr/22023/, 'dry_run must not be null');
 like(error_of('BEGIN READ ONLY; SELECT recur.import_pg_cron(false)'), qr/25006/, 'read-only');
 
 # They are due only on a 29 February, so that neither scheduler starts one by itself.
@@ -66,7 +65,7 @@ my @expected = (
 	[ 'cannot import|mine|alice', 'its owner already has a schedule "mine"' ],
 	[ 'cannot import|barred|barred', 'role "barred" cannot connect' ],
 	[ 'cannot import|gone|dropped', 'role "dropped" does not exist' ],
-	[ "elsewhere|it's far|O'Neil", 'Run run_there in database "other", and if it returns a row, here: .*alter_job\(10,' ],
+	[ "elsewhere|it's far|O'Neil", 'Run run_there in database "other", and if it returns a row, here: UPDATE cron.job SET active = false WHERE jobid = 10\.' ],
 	[ 'elsewhere|remote|alice', 'Run run_there in database "postgres" on db.invalid:' ],
 	[ 'elsewhere|other port|alice', 'Run run_there in database "postgres" on localhost:1,' ],
 	[ 'imported|once|alice', '.*still refers to pg_cron' ],
@@ -76,6 +75,7 @@ my $state = 'SELECT xmin, * FROM recur.schedules ORDER BY id; SELECT xmin, * FRO
 
 my $before = sql($node, $state);
 my $dry = sql($node, "$report()");
+is(sql($node, "$report(NULL)"), $dry, 'a NULL dry_run means the default');
 is(sql($node, $state), $before, 'a dry run changes nothing');
 sql($node, "BEGIN; $report(false); ROLLBACK");
 is(sql($node, $state), $before, 'nor does an import that is rolled back');
@@ -123,6 +123,12 @@ is( sql($node, q{
 		SELECT paused, active FROM recur.schedules, cron.job WHERE name = 'report' AND jobid = 1}),
 	"imported|t\nf|f",
 	'a job that went back to pg_cron moves again');
+sql($node, q{SELECT recur.alter_schedule('report', reset => '{payload}')});
+is( sql($node, q{
+		SELECT outcome FROM recur.import_pg_cron(false) WHERE jobid = 1;
+		SELECT payload -> 'pg_cron' ->> 'schedule' FROM recur.schedules WHERE name = 'report'}),
+	"already imported\n0 0 29 2 *",
+	'a schedule that 0.1.0 imported gets its origin');
 sql($node, q{SELECT recur.schedule('report', '0 0 1 1 *', 'SELECT 2')});
 is( sql($node, 'SELECT outcome, note FROM recur.import_pg_cron(false) WHERE jobid = 1'),
 	'already imported|The schedule of this name has another definition by now.',
@@ -183,5 +189,40 @@ is( in_zone(
 		SELECT outcome FROM recur.import_pg_cron(false)}),
 	"imported\nAsia/Tokyo\nalready imported",
 	'cron.timezone is kept');
+
+unlike(sql($node, "$report()"), qr/clock change/, 'a zone without clock changes gets no note on them');
+
+sql($node, q{
+	DELETE FROM cron.job;
+	SET ROLE alice;
+	SELECT cron.schedule('at two', '30 2 29 2 *', 'SELECT 1'), cron.schedule('each hour', '30 * 29 2 *', 'SELECT 2'),
+	       cron.schedule('0 3 29 2 *', 'SELECT 3');
+	RESET ROLE;
+	SELECT cron.schedule('as superuser', '0 0 29 2 *', 'SELECT 4')});
+$node->append_conf('postgresql.conf', 'cron.enable_superuser_jobs = off');
+my $notes = q{SELECT outcome, note LIKE '%clock change%' FROM recur.import_pg_cron};
+is( in_zone('Europe/Paris', "$notes()"),
+	"would import|t\nwould import|f\nwould import|t\ncannot import|f",
+	'a job at a fixed hour gets a note on clock changes');
+is( sql($node, "$notes(false); SELECT jobname FROM cron.job WHERE active"),
+	"imported|t\nimported|f\nimported|t\ncannot import|f\nas superuser",
+	'the import works with cron.enable_superuser_jobs off');
+
+# The next deploy runs the old migration, which still reaches pg_cron.
+my $doubles = q{SELECT string_agg(schedule_name, ', ' ORDER BY jobid) FROM recur.pg_cron_doubles()};
+is(sql($node, $doubles), '', 'after the import, no job is active in both schedulers');
+sql_as($node, 'alice', q{
+	SELECT cron.unschedule('at two');
+	SELECT cron.schedule('at two', '45 2 29 2 *', 'SELECT 1, 1');
+	SELECT cron.schedule('0 3 29 2 *', 'SELECT 3');
+	SELECT cron.schedule('0 4 29 2 *', 'SELECT 3'), cron.schedule('mine', '0 0 29 2 *', 'SELECT 5')});
+my $both = qr/^at two, pg_cron_\d+$/;
+like(sql($node, $doubles), $both, 'a job is found by its name, or by its timing and command');
+add_roles($node, qw(watcher stranger));
+sql($node, 'GRANT pg_monitor TO watcher');
+like(sql_as($node, 'watcher', $doubles), $both, 'also by a monitor that has no rights in pg_cron');
+is(sql_as($node, 'stranger', $doubles), '', 'but not by another role');
+sql($node, q{SELECT recur.pause('at two')});
+like(sql($node, $doubles), qr/^pg_cron_\d+$/, 'a paused schedule does not count');
 
 done_testing();

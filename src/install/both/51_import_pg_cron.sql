@@ -4,6 +4,8 @@ CREATE OR REPLACE FUNCTION recur.can_create(name text, command text) RETURNS boo
 COMMENT ON FUNCTION recur.can_create IS
     'Internal: whether a name is free. Raises what recur.schedule() would for a bad name or command.';
 
+-- A command takes no payload, so a schedule's payload is free to record what it was in pg_cron:
+--     {"pg_cron": {"jobid": 7, "jobname": "nightly", "schedule": "@daily", "cron": "0 0 0 * * *"}}
 CREATE OR REPLACE FUNCTION recur.import_pg_cron(dry_run boolean = true)
     RETURNS TABLE (jobid bigint, outcome text, name text, owner text, cron text, time_zone text,
                    paused boolean, note text, run_there text)
@@ -24,16 +26,14 @@ DECLARE
     names text[];
     given jsonb := '{}';  -- the names handed out so far, as keys, each after its place
     notes text[];
+    origin jsonb;
+    deactivation text;
     new_id bigint;
     hint text;
     detail text;
 BEGIN
-    IF dry_run IS NULL THEN
-        RAISE EXCEPTION 'dry_run must not be null'
-            USING ERRCODE = 'invalid_parameter_value', HINT = 'Give true for a report, or false to import.';
-    END IF;
-    -- Without the extension, cron.job could be anybody's view, and would run as the caller.
-    IF NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_cron') THEN
+    dry_run := coalesce(dry_run, true);
+    IF recur.pg_cron_table() IS NULL THEN
         RAISE EXCEPTION 'pg_cron is not installed in this database'
             USING ERRCODE = 'object_not_in_prerequisite_state',
                   HINT = 'Call this in the database that cron.database_name names.';
@@ -63,6 +63,18 @@ BEGIN
             ELSIF time_zone <> 'UTC' AND NOT settings ? 'cron.timezone' THEN
                 notes := notes || text 'This pg_cron ignores cron.timezone and ran the job in UTC; the schedule follows the setting.';
             END IF;
+            -- A job that runs in every hour meets a clock change alike in both.
+            IF cron !~ '^(extended )?(\S+ \S+ \* |every )|FREQ=HOURLY'
+               AND (SELECT count(DISTINCT timezone(time_zone, day) - timezone('UTC', day)) > 1
+                    FROM generate_series(now(), now() + interval '1 year', interval '1 week') day) THEN
+                notes := notes || text 'Runs in a clock change now differ: a skipped time fires after the gap, '
+                                       'and a repeated time fires once.';
+            END IF;
+            origin := jsonb_build_object('pg_cron', jsonb_strip_nulls(jsonb_build_object(
+                'jobid', job.jobid, 'jobname', job.jobname, 'schedule', job.schedule, 'cron', cron)));
+            -- With cron.enable_superuser_jobs off, cron.alter_job() refuses a superuser whoever owns the job.
+            deactivation := format(CASE WHEN by_superuser THEN 'UPDATE cron.job SET active = false WHERE jobid = %s'
+                                        ELSE 'SELECT cron.alter_job(%s, active => false)' END, jobid);
 
             -- Where it runs, and as whom.
             server := CASE WHEN NOT settings @> '{"cron.use_background_workers": "on"}'
@@ -79,7 +91,8 @@ BEGIN
             ELSIF job_role.oid IS NULL THEN
                 RAISE EXCEPTION 'role "%" does not exist', owner
                     USING HINT = 'Give the job another with cron.alter_job(), or remove it.';
-            ELSIF NOT job_role.rolcanlogin OR NOT has_database_privilege(job_role.oid, job.database, 'CONNECT') THEN
+            ELSIF NOT (CASE WHEN is_here THEN recur.role_can_run_jobs(job_role.oid)
+                            ELSE job_role.rolcanlogin AND has_database_privilege(job_role.oid, job.database, 'CONNECT') END) THEN
                 RAISE EXCEPTION 'role "%" cannot connect to %', owner, place USING HINT = 'Give it LOGIN and CONNECT.';
             ELSIF job_role.rolsuper AND settings @> '{"cron.enable_superuser_jobs": "off"}' THEN
                 RAISE EXCEPTION 'cron.enable_superuser_jobs forbids this job'
@@ -123,13 +136,11 @@ BEGIN
                 outcome := 'elsewhere';
                 -- One transaction, so that nothing is scheduled as the caller if the role is missing there.
                 run_there := format(
-                    'BEGIN; SET LOCAL ROLE %I; SELECT recur.schedule(%2$L, %L, %L, %L, max_attempts => 1)%s '
+                    'BEGIN; SET LOCAL ROLE %I; SELECT recur.schedule(%2$L, %L, %L, %L, payload => %L, max_attempts => 1)%s '
                     'WHERE NOT EXISTS (SELECT FROM recur.schedules WHERE name = %2$L); COMMIT;',
-                    owner, name, cron, job.command, time_zone,
+                    owner, name, cron, job.command, time_zone, origin,
                     CASE WHEN paused THEN format(', recur.pause(%L)', name) END);
-                notes := format('Run run_there in %s, and if it returns a row, here: '
-                                'SELECT cron.alter_job(%s, active => false).',
-                                place, jobid) || notes;
+                notes := format('Run run_there in %s, and if it returns a row, here: %s.', place, deactivation) || notes;
             ELSIF existing.id IS NOT NULL AND NOT job.active THEN
                 outcome := 'already imported';
                 paused := existing.paused;
@@ -151,22 +162,30 @@ BEGIN
 
             IF outcome = 'imported' THEN
                 IF existing.id IS NULL THEN
-                    new_id := recur.schedule(name, cron, job.command, time_zone, max_attempts => 1);
+                    new_id := recur.schedule(name, cron, job.command, time_zone, payload => origin, max_attempts => 1);
                     -- schedule() is an upsert, and one that was made meanwhile must not change hands.
                     IF new_id <> currval('recur.schedules_id_seq') THEN
                         RAISE EXCEPTION 'the name was taken during the import' USING HINT = 'Import again.';
                     END IF;
                     -- No other session has seen the row, so nothing ever runs as the caller.
                     IF job.username <> current_user THEN
-                        UPDATE recur.schedules s SET owner = job.username::recur.role WHERE s.id = new_id;
+                        PERFORM recur.alter_schedule(name, owner => job.username);
                     END IF;
                 END IF;
                 IF job.active THEN
                     PERFORM recur.resume(name);
-                    PERFORM cron.alter_job(job.jobid, NULL::text, NULL::text, NULL::text, NULL::text, false);
+                    IF by_superuser THEN
+                        EXECUTE deactivation;
+                    ELSE
+                        PERFORM cron.alter_job(job.jobid, NULL::text, NULL::text, NULL::text, NULL::text, false);
+                    END IF;
                 ELSE
                     PERFORM recur.pause(name);
                 END IF;
+            END IF;
+            -- Version 0.1.0 recorded no origin.
+            IF NOT dry_run AND NOT differs AND existing.payload = '{}' THEN
+                PERFORM recur.alter_schedule(name, payload => origin);
             END IF;
             given := given || jsonb_build_object(place || name, true);
             note := nullif(array_to_string(notes, ' '), '');
