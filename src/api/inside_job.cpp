@@ -17,6 +17,12 @@ namespace {
 Row current_job_row(const char* function) {
     std::optional<Row> job;
     jobs::with_store([&](Store& store) { job = require_current_job(store, function); });
+    // A cursor WITH HOLD runs at commit, after the job has been marked.
+    if (!is(*job, jobs::State::running)) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("%s cannot be called once the job has ended", function),
+                errhint("Call it from a statement of the job, and not from a cursor WITH HOLD."));
+    }
     return *job;
 }
 

@@ -69,7 +69,9 @@ void reopen(Store& store, Row& first) {
 
 Cancelled cancel_steps(Store& store, const Row& first, Wait wait) {
     Cancelled all;
+    int seen = 0;
     store.for_each(step::by_run, {same_as(step::run_id, first, job::id)}, [&](const Row& step) {
+        seen++;
         if (!step.get(step::always)) {
             store.for_each(job::step_unfinished, step_of(step), [&](Row& job) {
                 const Cancelled one = cancel_one(store, job, wait, accept);
@@ -79,7 +81,14 @@ Cancelled cancel_steps(Store& store, const Row& first, Wait wait) {
         }
         return Next::go_on;
     });
+    // A job that succeeded during this pass may have brought new steps.
+    all.is_left = all.is_left || count_steps(store, first) != seen;
     return all;
+}
+
+void cancel_retried_runs(Store& store, int64 schedule_id) {
+    change_jobs(store, job::open_runs, {equal(job::schedule_id, schedule_id)}, Wait::yes,
+                awaits_turn, [&](const Row& first) { cancel_steps(store, first, Wait::yes); });
 }
 
 bool cancel(Store& store, Row& job, void (*check)(const Row&)) {

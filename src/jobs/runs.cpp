@@ -1,6 +1,7 @@
 // Declaring steps, and ending runs.
 #include "jobs/runs.h"
 
+#include "ipc/on_commit.h"
 #include "jobs/apply.h"
 #include "jobs/gates.h"
 #include "jobs/history.h"
@@ -98,14 +99,17 @@ bool is_from_earlier_success(Store& store, int64 run_id, const Row& declarer,
            step->get(step::declared_in) < declarer.get(job::attempt);
 }
 
-void erase_step(Store& store, Row& step) {
+// `keys` are a run's, or a step's.
+void erase_jobs(Store& store, const Keys& keys) {
+    const auto erase = [&](const Row& job) {
+        if (is_in_executor(job)) {
+            ipc::on_commit::interrupt_job(attempt_of(job));
+        }
+        erase_job(store, job);
+    };
     for (const table::Index* index : {&job::step_unfinished, &job::step_finished}) {
         change_jobs(
-            store, *index, step_of(step), Wait::yes, [](const Row&) { return true; },
-            [&](const Row& job) { erase_job(store, job); });
-    }
-    if (store.lock(step, Wait::yes) == Lock::taken) {
-        store.remove(step);
+            store, *index, keys, Wait::yes, [](const Row&) { return true; }, erase);
     }
 }
 
@@ -195,18 +199,29 @@ void declare_step(Store& store, const Row& declarer, const StepDeclaration& decl
 
 void drop_steps_of_attempt(Store& store, const Row& job) {
     store.for_each(step::by_declarer, {same_as(step::declared_by, job, job::id)}, [&](Row& step) {
-        if (step.get(step::declared_in) == job.get(job::attempt)) {
-            erase_step(store, step);
+        if (step.get(step::declared_in) == job.get(job::attempt) &&
+            store.lock(step, Wait::yes) == Lock::taken) {
+            erase_jobs(store, step_of(step));
+            store.remove(step);
         }
         return Next::go_on;
     });
 }
 
 void erase_steps(Store& store, int64 run_id) {
-    store.for_each(step::by_run, {equal(step::run_id, run_id)}, [&](Row& step) {
-        erase_step(store, step);
-        return Next::go_on;
-    });
+    erase_jobs(store, {equal(job::run_id, run_id)});
+    store.remove_all(step::by_run, {equal(step::run_id, run_id)});
+}
+
+int count_step_jobs(Store& store, const Row& row) {
+    int count = 0;
+    if (row.table == Table::jobs && row.has(job::run_state)) {
+        store.for_each(step::by_run, {same_as(step::run_id, row, job::id)}, [&](const Row& step) {
+            count += step.get(step::jobs);
+            return Next::go_on;
+        });
+    }
+    return count;
 }
 
 void set_run_state(Store& store, Row& first) {

@@ -27,6 +27,9 @@ void drop_steps_of_attempt(Store& store, const Row& job);
 
 void erase_steps(Store& store, int64 run_id);
 
+// How many jobs erase_job() would take along with a row of history.
+int count_step_jobs(Store& store, const Row& row);
+
 // For a first job that is about to be written as finished, or as pending again.
 void set_run_state(Store& store, Row& first);
 
@@ -43,6 +46,9 @@ struct Cancelled {
 
 // Cancels the unfinished jobs of a run, but for those of its `always` steps.
 Cancelled cancel_steps(Store& store, const Row& first, Wait wait);
+
+// For a schedule that is being removed: its runs that were retried and still wait for their turn.
+void cancel_retried_runs(Store& store, int64 schedule_id);
 
 // recur.cancel() and recur.retry(), for any job. `check` sees the row before each lock on it.
 bool cancel(Store& store, Row& job, void (*check)(const Row&));

@@ -53,6 +53,8 @@ void look_for_unfinished(Store& store, const Keys& step, Tally& tally) {
                    {BackwardScanDirection, true});
 }
 
+bool was_last_seen(const Row& step, State state) { return step.get(step::state) == name_of(state); }
+
 // Unfinished first: without the run's lock, a job can move only from there to finished.
 Tally tally_of(Store& store, const Row& step) {
     Tally tally;
@@ -65,16 +67,23 @@ Tally tally_of(Store& store, const Row& step) {
             .has_value();
     };
     look_for_unfinished(store, keys, tally);
-    tally.failed = has(State::failed);
-    tally.cancelled = has(State::cancelled);
-    tally.skipped = has(State::skipped);
+    if (store.first(job::step_finished, keys)) {
+        tally.failed = has(State::failed);
+        tally.cancelled = has(State::cancelled);
+        tally.skipped = has(State::skipped);
+    }
+    // A job that a DBA has deleted is not known to have succeeded.
+    if (!tally.unfinished && !tally.failed && !tally.cancelled && !tally.skipped &&
+        count_rows(store, job::step_finished, keys) < step.get(step::jobs)) {
+        (was_last_seen(step, State::failed) ? tally.failed : tally.cancelled) = true;
+    }
     return tally;
 }
 
-State step_state(const Row& step, const Tally& tally, Verdict verdict) {
+State step_state(const Row& step, const Tally& tally, Verdict verdict, bool run_has_turn) {
     const bool released = step.get(step::released);
     if (tally.unfinished || (step.get(step::jobs) == 0 && !released && verdict != Verdict::skip)) {
-        return released ? State::running : State::pending;
+        return released && run_has_turn ? State::running : State::pending;
     }
     if (tally.failed || tally.cancelled) {
         return tally.failed ? State::failed : State::cancelled;
@@ -87,7 +96,7 @@ public:
     RunReview(Store& store, Row& first)
         : store_(store),
           first_(first),
-          has_turn_(first.get(job::run_state) != name_of(State::pending)),
+          has_turn_(!awaits_turn(first)),
           failed_(is(first, State::failed) || is(first, State::expired)),
           cancelled_(is(first, State::cancelled)) {}
 
@@ -101,7 +110,10 @@ public:
         });
         std::for_each(in_order, in_order + count_, [&](Step* step) { review(*step); });
         // A job may have committed, with new steps, since they were loaded.
-        complete_ = complete_ && (!all_ended_ || count_steps() == count_);
+        complete_ = complete_ && (!all_ended_ || count_steps(store_, first_) == count_);
+        if (all_ended_ && complete_) {
+            end_jobs_without_step();
+        }
         if (all_ended_ && complete_) {
             end_run(store_, first_,
                     failed_      ? State::failed
@@ -127,13 +139,19 @@ private:
             });
     }
 
-    int count_steps() {
-        int count = 0;
-        store_.for_each(step::by_run, {same_as(step::run_id, first_, job::id)}, [&](const Row&) {
-            count++;
-            return Next::go_on;
+    // Nothing would release the jobs of a step whose row a DBA has deleted.
+    void end_jobs_without_step() {
+        const Keys of_run{same_as(job::run_id, first_, job::id)};
+        bool found = false;
+        store_.for_each(job::step_unfinished, of_run, [&](const Row& job) {
+            found = true;
+            all_ended_ = is_blocked(job);
+            return all_ended_ ? Next::go_on : Next::stop;
         });
-        return count;
+        if (found && all_ended_) {
+            apply_to_all(job::step_unfinished, of_run, is_blocked, {Event::cancel});
+            cancelled_ = true;
+        }
     }
 
     Progress upstream_of(const Row& step) {
@@ -198,19 +216,25 @@ private:
         step.set(step::repeating, free_jobs.unfinished || !complete_);
     }
 
-    void carry_out(Verdict verdict, Row& step) {
+    // Returns how its jobs stand afterwards.
+    Tally carry_out(Verdict verdict, Row& step) {
+        const Tally tally = tally_of(store_, step);
         const Keys keys = step_of(step);
         const Keys blocked = keys.with(blocked_by(Blocker::step));
-        if (verdict == Verdict::skip) {
+        const bool skips = verdict == Verdict::skip && tally.unfinished;
+        const bool brings_back = verdict != Verdict::skip && tally.skipped;
+        if (skips) {
             apply_to_all(job::step_unfinished, blocked, is_blocked, {Event::skip});
-            return;
+        } else if (brings_back) {
+            apply_to_all(job::step_finished, keys.with(equal(job::state, name_of(State::skipped))),
+                         [](const Row& job) { return is(job, State::skipped); },
+                         {Event::reinstate});
         }
-        apply_to_all(job::step_finished, keys.with(equal(job::state, name_of(State::skipped))),
-                     [](const Row& job) { return is(job, State::skipped); }, {Event::reinstate});
         if (verdict == Verdict::start && has_turn_) {
             step.set(step::released, true);
             apply_to_all(job::step_unfinished, blocked, is_blocked, {Event::release, now_});
         }
+        return skips || brings_back ? tally_of(store_, step) : tally;
     }
 
     void save(Row& step, const Row& before) {
@@ -234,14 +258,17 @@ private:
             step.set(step::released, false);
             step.set(step::repeating, true);
         }
+        // Such a step has no job that could be retried, so its rows need no second look.
+        if (step.get(step::released) && was_last_seen(step, State::succeeded)) {
+            reviewed.progress = {upstream.is_over, false};
+            return;
+        }
         if (step.get(step::repeating)) {
             repeat(step);
         }
         const Verdict verdict = decide(step, upstream);
-        carry_out(verdict, step);
-
-        const Tally tally = tally_of(store_, step);
-        const State state = step_state(step, tally, verdict);
+        const Tally tally = carry_out(verdict, step);
+        const State state = step_state(step, tally, verdict, has_turn_);
         step.set(step::state, name_of(state));
         save(step, before);
         reviewed.progress = {upstream.is_over && is_final(state),
@@ -298,8 +325,6 @@ void note_all(Store& store) {
         return Next::go_on;
     });
 }
-
-bool awaits_turn(const Row& first) { return first.find(job::run_state) == name_of(State::pending); }
 
 void give_turn(Store& store, Row& first) {
     edit_job(store, first, [&] { first.set(job::run_state, name_of(State::running)); });

@@ -24,6 +24,23 @@ bool resume_retried_runs(Store& store, int64 schedule_id);
 // For a caller that has the first job locked.
 void review_locked_run(Store& store, Row& first);
 
+inline bool awaits_turn(const Row& first) {
+    return first.find(job::run_state) == name_of(State::pending);
+}
+
+inline int count_rows(Store& store, const table::Index& index, const Keys& keys) {
+    int count = 0;
+    store.for_each(index, keys, [&](const Row& /*unused*/) {
+        count++;
+        return Next::go_on;
+    });
+    return count;
+}
+
+inline int count_steps(Store& store, const Row& first) {
+    return count_rows(store, step::by_run, {same_as(step::run_id, first, job::id)});
+}
+
 inline Keys step_of(const Row& step) {
     return {same_as(job::run_id, step, step::run_id), same_as(job::step, step, step::name)};
 }
