@@ -35,11 +35,32 @@ Row read_limit(const Arguments& arguments) {
     return wanted;
 }
 
+// DROP OWNED ... CASCADE or a retry can leave jobs that name a limit which has gone. Whoever took
+// the name could hold them back, and read their keys.
+void refuse_name_of_others(Store& store, std::string_view name) {
+    if (jobs::limit_is_in_use(store, name, caller_acts_for)) {
+        ereport(
+            ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("another role's schedules or jobs name a limit \"%s\"", pg::c_string(name)),
+            errhint("Choose another name, or call as a role that has their owner's privileges."));
+    }
+}
+
+void refuse_if_in_use(Store& store, std::string_view name) {
+    if (jobs::limit_is_in_use(store, name)) {
+        ereport(
+            ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+            errmsg("limit \"%s\" is used by a schedule or an unfinished job", pg::c_string(name)),
+            errhint("Look for its name in the limit_name of recur.schedules and recur.jobs."));
+    }
+}
+
 // False if it must be tried again.
 bool upsert(Store& store, Row& wanted) {
     const std::string_view name = wanted.get(limit::name);
     auto limit = jobs::find_limit(store, name);
     if (!limit) {
+        refuse_name_of_others(store, name);
         return store.insert_unless_taken(wanted, limit::by_name, {same_as(limit::name, wanted)});
     }
     require_owner(*limit);
@@ -68,13 +89,10 @@ bool drop(Store& store, std::string_view name) {
     if (!limit || !lock_as_owner(store, *limit)) {
         return false;
     }
+    // Before the lock too, since enqueues would queue up behind the wait for it.
+    refuse_if_in_use(store, name);
     table::lock_name(Table::limits, name, ExclusiveLock);
-    if (jobs::limit_is_in_use(store, name)) {
-        ereport(
-            ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-            errmsg("limit \"%s\" is used by a schedule or an unfinished job", pg::c_string(name)),
-            errhint("Look for its name in the limit_name of recur.schedules and recur.jobs."));
-    }
+    refuse_if_in_use(store, name);
     store.remove_all(limit_start::by_key, {equal(limit_start::limit_name, name)});
     store.remove(*limit);
     return true;

@@ -3,6 +3,7 @@
 #include "jobs/apply.h"
 #include "jobs/gates.h"
 #include "jobs/options.h"
+#include "jobs/queue_watch.h"
 #include "jobs/requests.h"
 #include "table/name_lock.h"
 
@@ -28,18 +29,6 @@ bool insert_as_holder(Store& store, Row& job) {
     return with_key_locked(job, [&] { return insert_job(store, job); });
 }
 
-// A lock on a pending job keeps it from starting before this transaction ends. Callers can share
-// one while the job could not start anyway. After that, a stream of them would keep it out for
-// ever.
-Lock pin(Store& store, const Row& pending, bool has_job_in_front, OnDuplicate policy) {
-    if (policy == OnDuplicate::replace) {
-        return store.lock_version(pending, Wait::yes);
-    }
-    const bool may_share = has_job_in_front || pending.get(job::run_at) > pg::now();
-    return store.lock_version(pending, Wait::no,
-                              may_share ? LockTupleShare : LockTupleNoKeyExclusive);
-}
-
 void replace_work(Store& store, Row& pending, const Row& job) {
     edit_job(store, pending, [&] {
         for (const Option& option : kOptions) {
@@ -56,24 +45,50 @@ void replace_work(Store& store, Row& pending, const Row& job) {
     });
 }
 
+// Has a pending job stand for `job`. The lock keeps it from starting before this transaction ends.
+// Callers can share one while the job could not start anyway. After that, a stream of them would
+// keep it out for ever.
+Lock join(Store& store, Row& pending, const Row& job, bool has_job_in_front) {
+    const bool expires_sooner =
+        pending.find(job::expires_at).value_or(kNever) < job.find(job::expires_at).value_or(kNever);
+    if (expires_sooner && !job.has(job::expires_at)) {
+        return Lock::busy;
+    }
+    const bool may_share =
+        !expires_sooner && (has_job_in_front || pending.get(job::run_at) > pg::now());
+    const Lock lock =
+        store.lock_version(pending, Wait::no, may_share ? LockTupleShare : LockTupleNoKeyExclusive);
+    if (lock == Lock::taken && expires_sooner) {
+        edit_job(store, pending, [&] { pending.copy(job::expires_at, job, job::expires_at); });
+    } else if (lock == Lock::taken && is_ready(pending) && pending.has(job::queue)) {
+        // A worker that finds it locked goes back to waiting for a notification.
+        announce_queue_job(pending);
+    }
+    return lock;
+}
+
+Lock replace(Store& store, Row& pending, const Row& job) {
+    const Lock lock = store.lock_version(pending, Wait::yes);
+    if (lock == Lock::taken) {
+        replace_work(store, pending, job);
+    }
+    return lock;
+}
+
 // Nothing if it must be tried again.
 std::optional<int64> follow(Store& store, Row& job, OnDuplicate policy) {
     const auto holder = store.first(job::key_holder, key_of(job));
     const auto newest = store.first(job::key_followers, key_of(job), table::kBackward);
     auto last = newest ? newest : holder;
 
-    // One that may expire is not sure to start.
-    if (last && is_pending(*last) &&
-        (policy == OnDuplicate::replace || !last->has(job::expires_at) ||
-         job.has(job::expires_at))) {
+    if (last && is_pending(*last)) {
         const bool has_job_in_front =
             newest &&
             (holder || store.first(job::key_followers,
                                    key_of(job).with(at_most(job::id, newest->get(job::id) - 1))));
-        const Lock lock = pin(store, *last, has_job_in_front, policy);
-        if (lock == Lock::taken && policy == OnDuplicate::replace) {
-            replace_work(store, *last, job);
-        }
+        const Lock lock = policy == OnDuplicate::replace
+                              ? replace(store, *last, job)
+                              : join(store, *last, job, has_job_in_front);
         if (lock != Lock::busy) {
             return lock == Lock::taken ? last->find(job::id) : std::nullopt;
         }

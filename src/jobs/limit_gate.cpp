@@ -1,7 +1,9 @@
 #include "jobs/limit_gate.h"
 
+#include "ipc/counters.h"
 #include "jobs/apply.h"
 #include "jobs/gates.h"
+#include "jobs/relief.h"
 #include "jobs/requests.h"
 #include "table/name_lock.h"
 
@@ -12,9 +14,11 @@ using MaybeKey = std::optional<std::string_view>;
 
 constexpr int64 kNoBound = PG_INT32_MAX;
 
-// With more free places than this, a new job is not compared with the ready ones, which would make
-// a large enqueue quadratic. Those too many are blocked when a worker comes to them.
+// Counting the ready jobs for each one that comes or goes would be quadratic in a large limit. So
+// beyond this many, only a sample of the new jobs count them, and jobs that end leave it to the
+// scheduler, which does it once for all that have ended within kRefillPause.
 constexpr int64 kMostCompared = 64;
+constexpr Duration kRefillPause = 10ms;
 
 // When several queues or owners wait for a key, the one with the best job has this long to itself.
 constexpr Duration kHeadStart = 100ms;
@@ -100,23 +104,56 @@ Keys rivals_of(const Row& job, Blocker gate) {
 
 auto rank_of(const Row& job) { return std::pair(job.get(job::priority), position_of(job)); }
 
-// How many of its ready rivals would start before `job`, counted up to `most`.
-int64 count_ready_ahead(Store& store, const Row& job, WallTime now, int64 most) {
+// How many of its ready rivals would start before `job`, counted up to `most`. One that another
+// transaction is changing does not count: if that is a start, it counts as a place, and if it is a
+// cancel, that transaction may not see the job that would be left waiting behind it.
+int64 count_ready_ahead(Store& store, const Row& job, WallTime now, int64 most,
+                        int32 first_priority = 1) {
     int64 count = 0;
-    for (int32 priority = 1; priority <= job.get(job::priority) && count < most; priority++) {
-        store.for_each(job::limit_pending,
-                       rivals_of(job, Blocker::none)
-                           .with(equal(job::priority, priority))
-                           .with(at_most(job::run_at, now)),
-                       [&](const Row& rival) {
-                           if (!(rank_of(rival) < rank_of(job))) {
-                               return Next::stop;
-                           }
-                           count += static_cast<int>(rival.get(job::id) != job.get(job::id));
-                           return count < most ? Next::go_on : Next::stop;
-                       });
+    for (int32 priority = first_priority; priority <= job.get(job::priority) && count < most;
+         priority++) {
+        store.for_each(
+            job::limit_pending,
+            rivals_of(job, Blocker::none)
+                .with(equal(job::priority, priority))
+                .with(at_most(job::run_at, now)),
+            [&](const Row& rival) {
+                if (!(rank_of(rival) < rank_of(job))) {
+                    return Next::stop;
+                }
+                count += static_cast<int>(rival.presence == Presence::settled &&
+                                          rival.get(job::id) != job.get(job::id));
+                return count < most ? Next::go_on : Next::stop;
+            },
+            table::kWithUncommitted);
     }
     return count;
+}
+
+// A worker passes over a job that another has locked, and must not take the place that is meant for
+// that one. A job that has been due for long may have been chosen ahead of higher priorities.
+bool is_out_of_turn(Store& store, const Row& job, WallTime now, int64 free) {
+    const bool is_overdue = job.get(job::run_at) < now - kLongWait;
+    return free <= kMostCompared &&
+           count_ready_ahead(store, job, now, free, is_overdue ? job.get(job::priority) : 1) >=
+               free;
+}
+
+// The blocked rival of a lower priority that has been due longest, if longer than `head` and long.
+std::optional<Row> find_overdue_rival(Store& store, const Row& head, WallTime now) {
+    std::optional<Row> oldest;
+    WallTime before = std::min(head.get(job::run_at), now - kLongWait);
+    for (int32 priority = head.get(job::priority) + 1; priority <= ipc::kPriorityLevels;
+         priority++) {
+        const auto first =
+            store.first(job::limit_pending,
+                        rivals_of(head, Blocker::limit).with(equal(job::priority, priority)));
+        if (first && first->get(job::run_at) < before) {
+            before = first->get(job::run_at);
+            oldest = first;
+        }
+    }
+    return oldest;
 }
 
 Review review_for(const Row& job) {
@@ -131,8 +168,14 @@ bool must_wait(Store& store, const Row& job, WallTime now) {
         return true;
     }
     const auto limit = find_limit(store, job.get(job::limit_name));
-    const int64 free = count_places(store, limit, job.find(job::limit_key), now).free_at_best();
-    return free <= kMostCompared && count_ready_ahead(store, job, now, free) >= free;
+    const Places places = count_places(store, limit, job.find(job::limit_key), now);
+    // An executor that cannot start a ready job soon looks again. An outside worker waits for a
+    // notification, and only a release sends one.
+    const int64 free = job.has(job::queue) ? places.free() : places.free_at_best();
+    const bool is_sampled =
+        free <= kMostCompared ||
+        murmurhash32(static_cast<uint32>(job.get(job::id))) % (free / kMostCompared + 1) == 0;
+    return is_sampled && count_ready_ahead(store, job, now, free) >= free;
 }
 
 class LimitReview {
@@ -144,14 +187,16 @@ public:
                    equal(job::limit_key, review.key)} {}
 
     WallTime run() {
-        if (!store_.first(job::limit_pending, blocked_)) {
+        if (!has_blocked_jobs()) {
             return kNever;
         }
-        places_ = count_places(store_, find_limit(store_, *review_.name), review_.key, now_);
+        const auto limit = find_limit(store_, *review_.name);
+        places_ = count_places(store_, limit, review_.key, now_);
+        keeps_order_ = limit && limit->find(limit::max_running) == 1;
         if (places_.free() > 0) {
             review_.is_requested ? release_for_all() : release_for_best();
         }
-        if (!store_.first(job::limit_pending, blocked_)) {
+        if (!has_blocked_jobs()) {
             return kNever;
         }
         // A job that was let through has the key reviewed again when it ends.
@@ -164,14 +209,31 @@ public:
     }
 
 private:
+    // Backward, since the jobs that have been released leave dead entries at the front.
+    bool has_blocked_jobs() {
+        return store_.first(job::limit_pending, blocked_, table::kBackward).has_value();
+    }
+
+    int64 room_behind_ready_jobs(const Row& head) {
+        const int64 free = places_.free();
+        const int64 most = review_.is_requested ? free : std::min(free, kMostCompared);
+        const int64 ready = count_ready_ahead(store_, head, now_, most);
+        if (ready == most && most < free) {
+            repeat_by(now_ + kRefillPause);
+            return 0;
+        }
+        return free - ready;
+    }
+
+    void repeat_by(WallTime at) { again_ = std::min(again_, at); }
+
     // Calls `visit` with the first blocked job of each queue and owner that has room, and the room.
     template <typename Visit>
     void for_each_head(Visit visit) {
         store_.for_each_value(job::limit_pending, blocked_, job::queue, [&](const Keys& of_queue) {
             store_.for_each_value(job::limit_pending, of_queue, job::owner, [&](const Keys& keys) {
                 if (const auto head = store_.first(job::limit_pending, keys)) {
-                    const int64 free = places_.free();
-                    if (const int64 room = free - count_ready_ahead(store_, *head, now_, free)) {
+                    if (const int64 room = room_behind_ready_jobs(*head)) {
                         visit(*head, room);
                     }
                 }
@@ -187,7 +249,7 @@ private:
         std::optional<decltype(rank_of(std::declval<Row>()))> best;
         int64 best_room = 0;
         for_each_head([&](const Row& head, int64 room) {
-            again_ = best ? now_ + kHeadStart : again_;
+            repeat_by(best ? now_ + kHeadStart : kNever);
             if (!best || rank_of(head) < *best) {
                 best = rank_of(head);
                 best_room = room;
@@ -199,21 +261,40 @@ private:
     }
 
     void release(const Row& head, int64 room) {
-        const auto is_still_blocked = [&](const Row& job) {
-            return is_blocked(job) && job.find(job::limit_name) == review_.name &&
-                   job.find(job::limit_key) == review_.key;
-        };
-        bool met_lock = false;
+        const int64 goal = released_ + room;
+        bool may_starve = find_overdue_rival(store_, head, now_).has_value();
+        met_lock_ = false;
         store_.for_each(job::limit_pending, rivals_of(head, Blocker::limit), [&](Row& job) {
-            const Lock lock = lock_job_if(store_, job, Wait::no, is_still_blocked);
-            met_lock = met_lock || lock == Lock::busy;
-            if (lock == Lock::taken && apply(store_, job, {Event::release})) {
-                released_++;
-                room--;
+            if (may_starve && is_turn_for_relief()) {
+                auto overdue = find_overdue_rival(store_, job, now_);
+                may_starve = overdue.has_value();
+                if (overdue) {
+                    release_one(*overdue);
+                }
             }
-            return room > 0 ? Next::go_on : Next::stop;
+            if (released_ < goal) {
+                release_one(job);
+            }
+            return released_ < goal && !(met_lock_ && keeps_order_) ? Next::go_on : Next::stop;
         });
-        again_ = met_lock && room > 0 ? kSoon : again_;
+        repeat_by(met_lock_ && released_ < goal ? kSoon : kNever);
+    }
+
+    [[nodiscard]] bool is_turn_for_relief() const {
+        const LOCKTAG key =
+            table::name_lock(Table::limits, 0, *review_.name, review_.key.value_or(""));
+        return ipc::counters::count_start(hash_combine(key.locktag_field3, MyDatabaseId)) %
+                   kReliefEvery ==
+               0;
+    }
+
+    void release_one(Row& job) {
+        const Lock lock = lock_job_if(store_, job, Wait::no, [&](const Row& latest) {
+            return is_blocked(latest) && latest.find(job::limit_name) == review_.name &&
+                   latest.find(job::limit_key) == review_.key;
+        });
+        met_lock_ = met_lock_ || lock == Lock::busy;
+        released_ += static_cast<int>(lock == Lock::taken && apply(store_, job, {Event::release}));
     }
 
     Store& store_;
@@ -221,7 +302,9 @@ private:
     const Keys blocked_;
     const WallTime now_ = pg::now();
     Places places_;
+    bool keeps_order_ = false;  // with one place, no job may pass another that is locked
     int64 released_ = 0;
+    bool met_lock_ = false;
     WallTime again_ = kNever;
 };
 
@@ -280,8 +363,9 @@ bool start_within_limit(Store& store, Row& job, const Transition& start) {
     const MaybeKey key = job.find(job::limit_key);
     return table::with_key_locked(Table::limits, name, key.value_or(""), [&] {
         const auto limit = find_limit(store, name);
-        const Places places = count_places(store, limit, key, *start.next.started_at);
-        if (places.free() <= 0) {
+        const WallTime now = *start.next.started_at;
+        const Places places = count_places(store, limit, key, now);
+        if (places.free() <= 0 || is_out_of_turn(store, job, now, places.free())) {
             return false;
         }
         commit_to(store, job, start);
@@ -292,12 +376,20 @@ bool start_within_limit(Store& store, Row& job, const Transition& start) {
     });
 }
 
-bool limit_is_in_use(Store& store, std::string_view name) {
-    bool found = store.first(schedule::by_limit, {equal(schedule::limit_name, name)}).has_value();
+bool limit_is_in_use(Store& store, std::string_view name, bool (*ignores)(Datum owner)) {
+    bool found = false;
+    const auto look_at = [&](const table::Opaque& column) {
+        return [&, owner = &column](const Row& user) {
+            found = found || ignores == nullptr || !ignores(user.get(*owner));
+            return found ? Next::stop : Next::go_on;
+        };
+    };
+    store.for_each(schedule::by_limit, {equal(schedule::limit_name, name)},
+                   look_at(schedule::owner));
     table::with_one_snapshot([&](Snapshot snapshot) {
         for (const table::Index* index : {&job::limit_pending, &job::limit_running}) {
-            found = found || store.first(*index, {equal(job::limit_name, name)},
-                                         {ForwardScanDirection, false, snapshot});
+            store.for_each(*index, {equal(job::limit_name, name)}, look_at(job::owner),
+                           {ForwardScanDirection, false, snapshot});
         }
     });
     return found;

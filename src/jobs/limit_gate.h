@@ -24,10 +24,11 @@ Blocker limit_blocker(Store& store, const Row& job);
 void note_limit(Store& store, const Row& job);
 
 // Carries out `start` for a locked job with a limit. False, with nothing written, if no place is
-// sure to be free.
+// sure to be free for it.
 bool start_within_limit(Store& store, Row& job, const Transition& start);
 
-bool limit_is_in_use(Store& store, std::string_view name);
+// Whether a schedule or an unfinished job names it, leaving out the owners that `ignores` accepts.
+bool limit_is_in_use(Store& store, std::string_view name, bool (*ignores)(Datum owner) = nullptr);
 
 // Deletes a batch of the starts that no rate counts any more. True if more may be left.
 bool prune_limit_starts(Store& store);
