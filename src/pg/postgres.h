@@ -22,6 +22,9 @@
 extern "C" {
 #include <postgres.h>
 
+// libpq-be.h would need Kerberos's headers. PostgreSQL keeps Port's layout the same without them.
+#undef ENABLE_GSS
+
 #include <access/detoast.h>
 #include <access/genam.h>
 #include <access/heapam.h>
