@@ -25,6 +25,9 @@ public:
     // Called with an expression, because the function learns its arguments' types from that.
     [[nodiscard]] Datum build() const {
         const int count = list_length(arguments_);
+        if (count == 0) {
+            return OidFunctionCall0(F_JSONB_BUILD_OBJECT_);
+        }
         FmgrInfo function;
         fmgr_info(F_JSONB_BUILD_OBJECT_ANY, &function);
         function.fn_expr = reinterpret_cast<Node*>(makeFuncExpr(

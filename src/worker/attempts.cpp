@@ -57,13 +57,13 @@ void Claim::add(const Row& job) {
         timeout = job.has(job::timeout) ? pg::duration_of(job.get(job::timeout)) : 0s;
         command = copy_of(job::command);
         handler = copy_of(job::handler);
-        step = copy_of(job::step);
     } else if (count == room) {
         attempts = static_cast<Attempt*>(repalloc(attempts, sizeof(Attempt) * (room *= 2)));
     }
     const Datum payload =
         handler != nullptr ? PointerGetDatum(DatumGetJsonbPCopy(job.get(job::payload))) : 0;
-    attempts[count++] = {job.get(job::id), job.get(job::attempt), payload, false, true};
+    attempts[count++] = {
+        job.get(job::id), job.get(job::attempt), payload, copy_of(job::step), false, true};
     // A crash must not give a job an attempt beyond its last.
     must_be_flushed = must_be_flushed || job.get(job::attempt) >= job.get(job::max_attempts);
     MemoryContextSwitchTo(caller);

@@ -9,6 +9,7 @@ struct Attempt {
     int64 job_id;
     int32 number;
     Datum payload;  // for a handler
+    const char* step;
     bool has_begun;
     bool is_open;  // its outcome has yet to be committed
 };
@@ -23,7 +24,6 @@ struct Claim {
     Duration timeout = 0s;
     const char* command = nullptr;
     const char* handler = nullptr;
-    const char* step = nullptr;
     bool must_be_flushed = false;  // before it runs, whatever synchronous_commit says
 
     void clear();

@@ -128,7 +128,8 @@ void record_failure() {
 bool run_group(const Group& next) {
     group = next;
     session::leave_if_spent();
-    session::begin_job({group.first->job_id, group.first->number, running.step});
+    session::begin_job(
+        {group.first->job_id, group.first->number, group.count == 1 ? group.first->step : nullptr});
     job_error = catch_error(MessageContext, run_and_mark);
     watchdog::disarm();
     jobs::current::end();

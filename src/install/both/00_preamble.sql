@@ -39,4 +39,10 @@ BEGIN
 END
 $$;
 
+-- For both/90_grants.sql. It is empty in a fresh install, and ends with the script.
+SELECT set_config('pg_recur.earlier_members', ARRAY(
+    SELECT objid FROM pg_depend
+    WHERE refclassid = 'pg_extension'::regclass AND deptype = 'e'
+      AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_recur'))::text, true);
+
 COMMENT ON SCHEMA recur IS 'Recurring and one-off jobs (pg_recur). USAGE is the one grant a role needs.';

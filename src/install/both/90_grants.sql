@@ -6,6 +6,7 @@ DO $$
 DECLARE
     member record;
     grantee regrole;
+    earlier constant oid[] := current_setting('pg_recur.earlier_members');
 BEGIN
     FOR member IN
         SELECT CASE WHEN p.oid IS NULL THEN 'TABLE ' || c.oid::regclass ELSE 'ROUTINE ' || p.oid::regprocedure END AS name,
@@ -17,7 +18,7 @@ BEGIN
         WHERE d.refclassid = 'pg_extension'::regclass AND d.deptype = 'e'
           AND d.refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_recur')
           AND (c.relkind IN ('r', 'v', 'S') OR p.oid IS NOT NULL)
-          AND NOT EXISTS (SELECT FROM pg_init_privs i WHERE (i.classoid, i.objoid) = (d.classid, d.objid))
+          AND d.objid <> ALL (earlier)
     LOOP
         FOR grantee IN SELECT DISTINCT a.grantee FROM aclexplode(member.acl) a WHERE a.grantee NOT IN (0, member.owner) LOOP
             EXECUTE format('REVOKE ALL ON %s FROM %s', member.name, grantee);
