@@ -115,9 +115,9 @@ RECUR_SQL_FUNCTION(recur_extend_lease) {
     const Arguments arguments(fcinfo);
     const Duration lease = pg::duration_of(checked_interval(arguments["lease"]));
     PG_RETURN_BOOL(with_leased_job(arguments, [&](Store& store, Row& job) {
-        return jobs::apply(
-            store, job,
-            {Event::extend_lease, jobs::lease_end(job, job.get(job::started_at), lease)});
+        return jobs::apply(store, job,
+                           {Event::extend_lease,
+                            jobs::lease_end(job, job.get(job::started_at), add(pg::now(), lease))});
     }));
 }
 

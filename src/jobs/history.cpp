@@ -3,6 +3,7 @@
 #include "jobs/apply.h"
 #include "jobs/gates.h"
 #include "jobs/limit_gate.h"
+#include "jobs/runs.h"
 #include "pg/settings.h"
 
 namespace recur::jobs {
@@ -58,8 +59,11 @@ void rewrite(Store& store, Row& row, Change change) {
     }
 }
 
-void erase(Store& store, const Row& row) {
+// Returns how many rows that takes along, itself included.
+int erase(Store& store, const Row& row) {
+    const int count = 1 + count_step_jobs(store, row);
     row.table == Table::jobs ? erase_job(store, row) : store.remove(row);
+    return count;
 }
 
 // Returns how many rows it has dealt with. The version that was read is the one to be judged.
@@ -70,8 +74,7 @@ int prune_batch(Store& store, const History& history, WallTime cutoff, WallTime 
             return Next::go_on;
         }
         if (!must_stay(store, history, row, now)) {
-            erase(store, row);
-            handled++;
+            handled += erase(store, row);
         } else if (contain_errors(store, 0, [&](Store& own) {
                        rewrite(own, row, [&] { row.set(history.kept, true); });
                    })) {
@@ -95,8 +98,7 @@ int prune_schedule(Store& store, const History& history, const Row& schedule, Wa
             }
             if (is_older(history, row, cutoff) && !is_awaited_success(schedule, row, now) &&
                 store.lock_version(row, Wait::no) == Lock::taken) {
-                erase(store, row);
-                handled++;
+                handled += erase(store, row);
             }
             return handled < kPruneBatch ? Next::go_on : Next::stop;
         });
@@ -174,7 +176,7 @@ bool Pruning::prune_by_setting(Store& store) {
     bool is_more_left = false;
     for (const History* history : kHistories) {
         is_more_left =
-            prune_batch(store, *history, now - retention, now) == kPruneBatch || is_more_left;
+            prune_batch(store, *history, now - retention, now) >= kPruneBatch || is_more_left;
     }
     return is_more_left;
 }

@@ -85,7 +85,8 @@ private:
             return Offer::passed;
         }
         const WallTime now = pg::now();
-        const Offer result = source.jobs.start(job, now, lease_end(job, now, request_.lease));
+        const Offer result =
+            source.jobs.start(job, now, lease_end(job, now, add(now, request_.lease)));
         if (result != Offer::taken) {
             return result;
         }
@@ -130,8 +131,7 @@ void lease_jobs(Store& store, const LeaseRequest& request, Tuplestorestate* leas
     }
 }
 
-WallTime lease_end(const Row& job, WallTime started_at, Duration lease) {
-    const WallTime end = add(pg::now(), lease);
+WallTime lease_end(const Row& job, WallTime started_at, WallTime end) {
     const auto timeout = job.find(job::timeout);
     return timeout ? std::min(end, add(started_at, pg::duration_of(*timeout))) : end;
 }

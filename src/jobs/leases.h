@@ -16,6 +16,6 @@ struct LeaseRequest {
 void lease_jobs(Store& store, const LeaseRequest& request, Tuplestorestate* leased);
 
 // No lease outlasts the job's timeout.
-WallTime lease_end(const Row& job, WallTime started_at, Duration lease);
+WallTime lease_end(const Row& job, WallTime started_at, WallTime end);
 
 }  // namespace recur::jobs

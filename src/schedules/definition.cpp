@@ -6,6 +6,7 @@
 #include "jobs/history.h"
 #include "jobs/options.h"
 #include "jobs/requests.h"
+#include "jobs/runs.h"
 #include "schedules/catch_up.h"
 #include "schedules/change_log.h"
 
@@ -171,6 +172,7 @@ void unschedule(Store& store, Row& schedule) {
     skip_what_is_due(store, schedule, "unscheduled");
     change_pending_jobs(store, schedule,
                         [&](Row& job) { jobs::apply(store, job, {jobs::Event::cancel}); });
+    jobs::cancel_retried_runs(store, schedule.get(schedule::id));
     log_change(store, "unschedule", schedule, jobs::default_definition());
     store.remove(schedule);
     store.note({&jobs::kTurnGate, schedule.get(schedule::id)});

@@ -235,16 +235,18 @@ inline constexpr Index limit_pending{
 inline constexpr Index open_runs{
     Table::jobs, "jobs_open_runs",
     "(schedule_id, id) WHERE run_state IS NOT NULL AND run_finished_at IS NULL", k0_2};
+inline constexpr Index by_run{Table::jobs, "jobs_by_run", "(run_id, step) WHERE run_id IS NOT NULL",
+                              k0_2};
 inline constexpr Index step_unfinished{
     Table::jobs, "jobs_step_unfinished",
     "(run_id, step, blocked_by, id) WHERE run_id IS NOT NULL AND finished_at IS NULL", k0_2};
 inline constexpr Index step_finished{
     Table::jobs, "jobs_step_finished",
     "(run_id, step, state) WHERE run_id IS NOT NULL AND finished_at IS NOT NULL", k0_2};
-inline constexpr std::array kIndexes{&by_id,         &startable,  &claimable,       &running,
-                                     &expiring,      &key_holder, &key_followers,   &turns,
-                                     &history,       &aging,      &kept_history,    &limit_running,
-                                     &limit_pending, &open_runs,  &step_unfinished, &step_finished};
+inline constexpr std::array kIndexes{
+    &by_id,         &startable, &claimable, &running,         &expiring,     &key_holder,
+    &key_followers, &turns,     &history,   &aging,           &kept_history, &limit_running,
+    &limit_pending, &open_runs, &by_run,    &step_unfinished, &step_finished};
 }  // namespace recur::job
 
 namespace recur::job_error {

@@ -41,6 +41,10 @@ CREATE INDEX jobs_open_runs ON recur.jobs (schedule_id, id)
     WHERE run_state IS NOT NULL AND run_finished_at IS NULL;
 COMMENT ON INDEX recur.jobs_open_runs IS 'First jobs whose steps have not all ended.';
 
+CREATE INDEX jobs_by_run ON recur.jobs (run_id, step)
+    WHERE run_id IS NOT NULL;
+COMMENT ON INDEX recur.jobs_by_run IS 'For queries, such as a step''s for the output of an earlier one.';
+
 CREATE INDEX jobs_step_unfinished ON recur.jobs (run_id, step, blocked_by, id)
     WHERE run_id IS NOT NULL AND finished_at IS NULL;
 COMMENT ON INDEX recur.jobs_step_unfinished IS 'A step''s unfinished jobs.';
