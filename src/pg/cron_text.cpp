@@ -65,7 +65,7 @@ const char* canonical_cron(std::string_view text) {
     return c_string((rule ? timetable::canonical(*rule) : timetable::canonical(text)).view());
 }
 
-void warn_about_wide_steps(std::string_view cron) {
+void warn_about_doubtful_text(std::string_view cron) {
     timetable::WideSteps steps = {};
     const timetable::Parsed parsed = timetable::parse(cron, &steps);
     if (const auto quartz = parsed.ok() ? timetable::quartz_reading(cron) : std::nullopt) {

@@ -18,6 +18,6 @@ std::optional<CronOrRule> find_text(std::string_view text);  // never raises
 const char* canonical_cron(std::string_view text);
 
 // Says what a part such as "*/90", or a weekday number that looks like Quartz's, really does.
-void warn_about_wide_steps(std::string_view cron);
+void warn_about_doubtful_text(std::string_view cron);
 
 }  // namespace recur::pg

@@ -27,6 +27,7 @@ struct BusinessDays {
 
     Bits open_days(Month month) const;
     bool is_open(int64_t day) const;
+    bool has_open_day() const { return weekend != below(7) || open.count > 0; }
 
     // `day` itself, if it is open.
     std::optional<int64_t> nearest_open(int64_t day, Way way) const;

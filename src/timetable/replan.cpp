@@ -86,4 +86,21 @@ std::optional<Instant> next_after_change(const Timetable& before, const Timetabl
                                            : next_after(after, from);
 }
 
+std::optional<Instant> moved_into_past(const Timetable& before, const Timetable& after,
+                                       const Progress& progress, std::optional<Instant> next) {
+    const bool can_move =
+        before.moves() || after.moves() || (after.rule && !after.rule->positions.empty());
+    if (!can_move || !progress.next_fire || progress.next_fire > after.last ||
+        next.value_or(kForever) <= *progress.next_fire) {
+        return std::nullopt;
+    }
+    // The last past occurrence is new, and nearer to the run that has gone than to the one before.
+    const auto is_last = previous_before(after, progress.now + 1);
+    const auto was_last = previous_before(before, progress.now + 1);
+    const bool is_new =
+        is_last > was_last && is_last > progress.last_due &&
+        *is_last - was_last.value_or(kFirstInstant) > *progress.next_fire - *is_last;
+    return is_new ? is_last : std::nullopt;
+}
+
 }  // namespace recur::timetable

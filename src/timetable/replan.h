@@ -27,4 +27,9 @@ struct Progress {
 std::optional<Instant> next_after_change(const Timetable& before, const Timetable& after,
                                          const Progress& progress);
 
+// Where the change has put the run that was to fire next, if that is in the past. `next` is what
+// next_after_change() gave.
+std::optional<Instant> moved_into_past(const Timetable& before, const Timetable& after,
+                                       const Progress& progress, std::optional<Instant> next);
+
 }  // namespace recur::timetable

@@ -38,25 +38,17 @@ BEGIN
     edges := ARRAY(SELECT generate_series(first_edge, until, slot));
 
     RETURN QUERY
-    -- Each step counts a whole slot, so an every-second schedule costs no more than an hourly one.
-    WITH RECURSIVE steps (cron, time_zone, schedules, number, runs, next_at) AS (
-        SELECT cron, time_zone, schedules, 0, 0::bigint,
-               CASE WHEN NOT recur.can_plan(cron, time_zone) THEN NULL
-                    WHEN next_fire_at > after THEN next_fire_at
-                    ELSE recur.cron_next(cron, after, time_zone) END
-        FROM (SELECT cron, time_zone, next_fire_at, count(*) AS schedules
-              FROM recur.schedules
-              WHERE next_fire_at <= until AND NOT paused AND problem IS NULL
-              GROUP BY cron, time_zone, next_fire_at) alike
-        UNION ALL
-        SELECT s.cron, s.time_zone, s.schedules, n, s.schedules * (1 + plan.skipped), plan.next_fire_at
-        FROM (SELECT * FROM steps WHERE next_at <= until) s,
-             width_bucket(s.next_at, edges) n,
-             recur.cron_plan(s.cron, s.next_at, least(edges[n + 1] - interval '1 microsecond', until),
-                             s.time_zone) plan
+    -- Schedules that fire together are counted once. With spread, each name has its own offset.
+    WITH alike AS (
+        SELECT min(id) AS id, count(*) AS schedules
+        FROM recur.schedules
+        WHERE next_fire_at <= until AND NOT paused AND problem IS NULL
+        GROUP BY cron, time_zone, next_fire_at, starts_at, ends_at, calendar, when_closed,
+                 CASE WHEN spread IS NOT NULL THEN id END
     ), totals AS (
         SELECT number, sum(each.runs)::bigint AS total
-        FROM (SELECT number, steps.runs FROM steps
+        FROM (SELECT counted.number, alike.schedules * counted.runs AS runs
+              FROM alike JOIN recur.schedules s USING (id), recur.runs_by_slot(s, after, until, edges) counted
               UNION ALL
               SELECT width_bucket(run_at, edges), 1 FROM recur.jobs
               WHERE state = 'pending' AND NOT held AND queue IS NULL AND run_at > after AND run_at <= until
