@@ -34,17 +34,67 @@ void keep(const char* level, std::string_view message) {
     ipc::progress::set_last_message(message);
 }
 
+void write(table::Store& store, int64 index, WallTime at, const char* level,
+           std::string_view message) {
+    table::Row row(table::Table::job_log);
+    row.set(log_line::job_id, current_job);
+    row.set(log_line::attempt, current_attempt);
+    row.set(log_line::line, index + 1);
+    row.set(log_line::logged_at, at);
+    row.set(log_line::level, level);
+    row.set(log_line::message, message);
+    store.insert(row);
+}
+
+void write_kept(table::Store& store, int64 first, int64 end) {
+    for (int64 index = first; index < end; index++) {
+        const Line& line = line_at(index);
+        write(store, index, line.logged_at, line.level.data(), line.message.get().value_or(""));
+    }
+}
+
+void write_all(table::Store& store) {
+    // There are lines already if a DBA has set `attempt` back, or for each further job of a batch.
+    if (store.first(log_line::by_job, {table::equal(log_line::job_id, current_job),
+                                       table::equal(log_line::attempt, current_attempt)})) {
+        return;
+    }
+    const int64 count = line_count;
+    const int64 left_out = std::max<int64>(count - 2 * kLinesAtEachEnd, 0);
+    write_kept(store, 0, std::min(count, kLinesAtEachEnd));
+    if (left_out > 0) {
+        write(store, kLinesAtEachEnd, line_at(kLinesAtEachEnd - 1).logged_at, "INFO",
+              psprintf(INT64_FORMAT " %s left out", left_out, left_out == 1 ? "line" : "lines"));
+    }
+    write_kept(store, kLinesAtEachEnd + left_out, count);
+}
+
 }  // namespace
 
 void start(int64 job_id, int32 attempt) {
     current_job = job_id;
     current_attempt = attempt;
-    line_count = 0;
     notices::send_to(keep);
 }
 
 void stop() { notices::stop(); }
 
-void save(table::Store& /*store*/) {}
+void discard() {
+    stop();
+    line_count = 0;
+}
+
+void save(jobs::Store& store) {
+    if (line_count == 0 || !table::catalog::has(table::Table::job_log)) {
+        return;
+    }
+    // A DBA's index can raise for a line, and that must not change the attempt's outcome.
+    if (store.runs_foreign_code(table::Table::job_log)) {
+        jobs::try_in_subtransaction(
+            current_job, [](void* /*unused*/) { jobs::with_store(write_all); }, nullptr);
+    } else {
+        write_all(store);
+    }
+}
 
 }  // namespace recur::worker::job_log

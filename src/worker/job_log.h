@@ -1,7 +1,7 @@
 // The notices and warnings of the running attempt, for recur.job_log.
 #pragma once
 
-#include "table/store.h"
+#include "jobs/store.h"
 
 namespace recur::worker::job_log {
 
@@ -11,6 +11,8 @@ void stop();
 
 // Writes what has been kept. Call it in the transaction that records the attempt's outcome, and
 // again in the next one if that is rolled back.
-void save(table::Store& store);
+void save(jobs::Store& store);
+
+void discard();
 
 }  // namespace recur::worker::job_log

@@ -191,7 +191,7 @@ void begin_job(const Job& job) {
 }
 
 void end_job() {
-    job_log::stop();
+    job_log::discard();
     ipc::progress::end_job();
     login::name_after_job(0);
     current = {};
