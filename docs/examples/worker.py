@@ -3,13 +3,17 @@
 
     worker.py receipts --dsn 'dbname=shop'
 
+With --url it also posts each payload to a web service, and snoozes the job on an HTTP 429.
 SIGTERM or Ctrl-C stops it once the jobs that it has claimed are done.
 """
 import argparse
+import json
 import logging
 import signal
 import threading
 import time
+import urllib.error
+import urllib.request
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Callable
@@ -28,9 +32,30 @@ class Job:
     payload: Any
 
 
-def work(cursor: psycopg.Cursor[Any], job: Job) -> None:
+@dataclass
+class Snooze(Exception):
+    """Has the job run again later, with no error recorded and no retry used up."""
+    delay: timedelta
+
+
+def work(cursor: psycopg.Cursor[Any], job: Job, url: str | None) -> None:
     """What this writes through the cursor happens exactly once; anything else, at least once."""
     cursor.execute("INSERT INTO receipts (order_id) VALUES (%s)", [job.payload["order_id"]])
+    if url:
+        post(url, job)
+
+
+def post(url: str, job: Job) -> None:
+    # The job's id is the same in each attempt, so the service can recognize a repeat.
+    headers = {"Content-Type": "application/json", "Idempotency-Key": str(job.id)}
+    request = urllib.request.Request(url, json.dumps(job.payload).encode(), headers)
+    try:
+        urllib.request.urlopen(request, timeout=30).close()
+    except urllib.error.HTTPError as error:
+        if error.code != 429:
+            raise
+        seconds = error.headers.get("Retry-After", "")
+        raise Snooze(timedelta(seconds=int(seconds) if seconds.isdecimal() else 60)) from error
 
 
 def tokens(jobs: list[Job]) -> list[list[int]]:
@@ -42,22 +67,31 @@ def connect(dsn: str) -> Connection:
     return psycopg.connect(dsn, autocommit=True, prepare_threshold=None, connect_timeout=10)
 
 
-def run_jobs(conn: Connection, jobs: list[Job]) -> None:
+def run_jobs(conn: Connection, jobs: list[Job], url: str | None) -> None:
     """Runs the jobs in one transaction, or each in its own if that fails."""
     try:
         with conn.transaction(), conn.cursor() as cursor:
             for job in jobs:
-                work(cursor, job)
+                work(cursor, job, url)
             # Raises if a lease is lost, which rolls the work back.
             cursor.execute("SELECT recur.complete(id, attempt)" + FROM_TOKENS, tokens(jobs))
     except Exception as error:
         if len(jobs) > 1:
             for job in jobs:
-                run_jobs(conn, [job])
+                run_jobs(conn, [job], url)
         else:
-            [job] = jobs
-            logging.warning("job %d, attempt %d: %r", job.id, job.attempt, error)
-            conn.execute("SELECT recur.fail(%s, %s, %s)", [job.id, job.attempt, repr(error)])
+            hand_back(conn, jobs[0], error)
+
+
+def hand_back(conn: Connection, job: Job, error: Exception) -> None:
+    if isinstance(error, Snooze):
+        try:
+            conn.execute("SELECT recur.snooze(%s, %s, %s)", [error.delay, job.id, job.attempt])
+            return
+        except psycopg.Error as refusal:  # The lease is lost, or the delay is out of range.
+            error = refusal
+    logging.warning("job %d, attempt %d: %r", job.id, job.attempt, error)
+    conn.execute("SELECT recur.fail(%s, %s, %s)", [job.id, job.attempt, repr(error)])
 
 
 class Worker:
@@ -98,7 +132,7 @@ class Worker:
                 continue
             self.claimed = [Job(*row) for row in rows]
             try:
-                run_jobs(conn, self.claimed)
+                run_jobs(conn, self.claimed, self.options.url)
             finally:
                 # After a lost connection the leases run out, and the jobs are claimed anew.
                 self.claimed = []
@@ -133,6 +167,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Runs the jobs of one pg_recur queue.")
     parser.add_argument("queue")
     parser.add_argument("--dsn", default="", help="connection string (default: PG* variables)")
+    parser.add_argument("--url", help="a web service to post each payload to")
     parser.add_argument("--listen-dsn", help="a direct connection for LISTEN, if --dsn is a pooler")
     parser.add_argument("--no-listen", dest="listen", action="store_false", help="only poll")
     parser.add_argument("--poll", type=float, default=5, help="seconds between idle claims (5)")

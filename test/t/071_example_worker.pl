@@ -1,4 +1,4 @@
-# The example worker listens, extends its lease, reports failures, reconnects and stops cleanly.
+# The example worker listens, extends its lease, reports failures, snoozes, reconnects and stops cleanly.
 #
 # Packages: python3-psycopg
 # Versions: one
@@ -6,6 +6,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use ExampleWorker;
+use IO::Socket::INET;
 use RecurTest;
 use Test::More;
 
@@ -84,5 +85,44 @@ my @batch = split /\n/, as_shop(q{SELECT place_order(n, 1) FROM unnest('{8,-8,9}
 is_deeply([ map { order_outcome($_) } @batch ], [ 'succeeded|1|1', 'failed|1|0', 'succeeded|1|1' ],
 	'a job that fails does not take its batch with it');
 is($worker->stop('INT'), 0, 'Ctrl-C stops an idle worker');
+
+# This process plays the web service.
+my $service = IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 5, Timeout => 60) or die "cannot listen: $!";
+local $ENV{no_proxy} = '127.0.0.1';
+$worker = start_worker('example_posting', @options, '--lease', 60, '--url', 'http://127.0.0.1:' . $service->sockport);
+
+# Answers one request, after running $meanwhile, and returns it.
+sub answer
+{
+	my ($response, $meanwhile) = @_;
+	my $client = $service->accept or die "no request came:\n", $worker->output;
+	my $request = '';
+	sysread($client, $request, 4096, length $request) or die 'half a request' until $request =~ /\}$/;
+	as_shop($meanwhile) if $meanwhile;
+	print $client "HTTP/1.0 $response\r\n\r\n";
+	return $request;
+}
+
+$id = as_shop('SELECT place_order(10, max_attempts => 1)');
+answer("429 Too Many Requests\r\nRetry-After: 1");
+like(answer('200 OK'), qr/^Idempotency-Key: $id\r.*\{"order_id": 10\}/ms, 'it posts again after an HTTP 429');
+is(order_outcome($id), 'succeeded|2|1', 'which uses up no attempt');
+is(as_shop("SELECT run_at >= scheduled_for + interval '1 second', last_error FROM recur.jobs WHERE id = $id"),
+	't|', 'waits as long as it was asked to, and records no error');
+
+$id = as_shop('SELECT place_order(11)');
+answer('429 Too Many Requests');
+wait_until($node, "SELECT run_at >= scheduled_for + interval '1 minute' FROM recur.jobs WHERE id = $id",
+	'with no Retry-After it waits a minute');
+
+$id = as_shop('SELECT place_order(12)');
+answer('429 Too Many Requests', "SELECT recur.cancel($id)");
+$worker->wait_for_output(qr/job $id, .*holds no lease/);
+is(order_outcome($id), 'cancelled|1|0', 'a snooze does not bring back a job that was cancelled');
+
+$id = as_shop('SELECT place_order(13, max_attempts => 1)');
+answer('500 Internal Server Error');
+is(order_outcome($id), 'failed|1|0', 'any other HTTP error fails the attempt');
+$worker->stop;
 
 done_testing();
