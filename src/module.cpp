@@ -1,7 +1,9 @@
 // Loading the library: settings, hooks and the launcher.
 #include "hooks/databases.h"
+#include "hooks/ddl_guard.h"
 #include "hooks/locks.h"
 #include "hooks/owned_rows.h"
+#include "hooks/repairs.h"
 #include "hooks/updates.h"
 #include "ipc/counters.h"
 #include "ipc/on_commit.h"
@@ -29,6 +31,10 @@ void process_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
         tag == T_TransactionStmt &&
         castNode(TransactionStmt, statement)->kind == TRANS_STMT_COMMIT_PREPARED;
 
+    if (hooks::keep_triggers_despite(statement)) {
+        return;
+    }
+    hooks::guard_statement(statement);
     if (tag == T_LockStmt) {
         hooks::refuse_table_locks(castNode(LockStmt, statement));
     }
@@ -58,6 +64,8 @@ void access_object(ObjectAccessType access, Oid catalog, Oid object, int column,
     if (next_object_access_hook != nullptr) {
         next_object_access_hook(access, catalog, object, column, detail);
     }
+    hooks::guard_object(access, catalog, object, column, detail);
+    hooks::recheck_after_repair(access, catalog, object);
     hooks::on_object_access(access, catalog, object, detail);
 }
 
@@ -91,7 +99,7 @@ void _PG_init() {
         recur::ipc::counters::request_memory();
         recur::ipc::queues::request_memory();
         recur::ipc::progress::request_memory();
-        recur::worker::register_launcher();
+        recur::launcher::register_launcher();
     }
 }
 

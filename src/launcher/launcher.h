@@ -6,9 +6,3 @@ namespace recur::launcher {
 void register_launcher();
 
 }  // namespace recur::launcher
-
-namespace recur::worker {
-
-using launcher::register_launcher;
-
-}  // namespace recur::worker

@@ -64,6 +64,14 @@ is( $node->safe_psql('plain', q{SET ROLE bob; SELECT DISTINCT owner FROM recur.j
 	'bob', 'a role can use the copy, and sees only its own rows');
 $node->safe_psql('postgres', "DROP DATABASE $_") for @copies;
 
+# Restoring rows alone, pg_restore turns each table's triggers off and on. Ours must come out as they were.
+sql($node, 'CREATE DATABASE rows_only');
+sql($node, 'ALTER DATABASE rows_only SET recur.enabled = off');
+command_ok([ 'pg_restore', '--exit-on-error', '--dbname=rows_only', @$_, "$folder/custom" ], "pg_restore @$_")
+  for ['--schema-only'], [ '--data-only', '--disable-triggers' ];
+is(contents($node, 'rows_only'), $original, 'brings back all rows');
+is(sql($node, 'SELECT problem FROM recur.table_problems()', db => 'rows_only'), '', 'and leaves the tables sound');
+
 # The scheduler has seen that no restore is under way, and is held up, when one begins.
 $node->safe_psql('postgres', 'CREATE DATABASE sudden');
 $node->safe_psql('sudden', 'CREATE EXTENSION pg_recur');

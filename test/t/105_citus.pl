@@ -29,10 +29,12 @@ my ($coordinator, @workers) = my @nodes = map {
 
 sub address { return sprintf q{'%s', %d}, $_[0]->host, $_[0]->port }
 
-# One worker node joins before CREATE EXTENSION and one after, and Citus brings it to both.
+# One worker node joins before CREATE EXTENSION and one after, and Citus brings both to the
+# coordinator's version.
 sql($coordinator, 'SELECT citus_set_coordinator_host(' . address($coordinator) . ')');
 sql($coordinator, 'SELECT citus_add_node(' . address($workers[0]) . ')');
-sql($coordinator, 'CREATE EXTENSION pg_recur');
+sql($coordinator, q{CREATE EXTENSION pg_recur VERSION '0.1.0'});
+sql($coordinator, 'ALTER EXTENSION pg_recur UPDATE');
 sql($coordinator, 'SELECT citus_add_node(' . address($workers[1]) . ')');
 
 # Nothing here is unique, so an effect that happens twice is stored twice.
@@ -94,9 +96,17 @@ for my $call (
 	q{citus_schema_distribute('recur')},
 	q{alter_table_set_access_method('recur.jobs', 'columnar')})
 {
-	like(error_as($coordinator, undef, "SELECT $call"), qr/ERROR: .*cannot/, "$call is refused");
+	like(error_as($coordinator, undef, "SET citus.enable_unsafe_triggers = $_; SELECT $call"),
+		qr/ERROR: .*cannot/, "$call is refused, with unsafe triggers $_")
+	  for qw(off on);
 }
 is(sql($coordinator, 'SELECT logicalrelid FROM pg_dist_partition'), 'ledger', 'so only the ledger is distributed');
+
+like(error_as($coordinator, undef, 'ALTER TABLE ledger ADD FOREIGN KEY (job) REFERENCES recur.jobs'),
+	qr/ERROR: /, 'a distributed table cannot refer to recur.jobs');
+is(error_as($coordinator, undef, 'CREATE INDEX ON recur.jobs (result); ALTER TABLE ledger ADD note text, ADD CHECK (job > 0)'),
+	'', 'other DDL goes on');
+is(sql($_, 'SELECT problem FROM recur.table_problems()'), '', 'the tables are sound on ' . $_->name) for @nodes;
 
 $_->stop for @nodes;
 done_testing();
