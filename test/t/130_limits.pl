@@ -96,6 +96,24 @@ is( sql(
 			FROM recur.jobs WHERE limit_name = 'rate') s}),
 	't', 'no stretch holds more starts than the rate');
 
+sql(
+	$node, q{SELECT recur.set_limit('batches', 7), recur.set_limit('steps', 1);
+	CREATE TABLE batches (size integer);
+	CREATE PROCEDURE batch(payloads jsonb[]) LANGUAGE sql AS 'INSERT INTO batches VALUES (cardinality(payloads))';
+	SELECT count(recur.enqueue(handler => 'batch', limit_name => 'batches')) FROM generate_series(1, 50)});
+drain('batches');
+is(sql($node, 'SELECT max(size) BETWEEN 2 AND 7, sum(size) FROM batches'), 't|50', 'each job of a batch takes a place');
+
+run_once($node, q{SELECT recur.step('wide', 'CALL work()', for_each => array_fill('{}'::jsonb, '{20}'), limit_name => 'steps')});
+drain('steps');
+is(sql($node, q{SELECT most_at_once('steps')}), 1, 'so does each job of a step');
+
+# More places than a job's end will count the ready jobs for.
+sql(
+	$node, q{SELECT recur.set_limit('wide', 200);
+	SELECT count(recur.enqueue('SELECT 1', limit_name => 'wide')) FROM generate_series(1, 600)});
+drain('wide');
+
 my $gate = close_gate($node);
 sql(
 	$node, qq{SELECT recur.set_limit('keys', 2);
