@@ -4,15 +4,13 @@
 #include "ipc/queues.h"
 #include "jobs/apply.h"
 #include "jobs/limit_gate.h"
+#include "jobs/queue_watch.h"
+#include "jobs/relief.h"
 #include "pg/role.h"
 #include "table/name_lock.h"
 
 namespace recur::jobs {
 namespace {
-
-// So that no priority starves, one start in this many goes to a job that has been due this long.
-constexpr uint32 kReliefEvery = 20;
-constexpr Duration kLongWait = 60s;
 
 uint32 hash_of_limit(const Row& job) {
     return table::name_lock(Table::limits, 0, job.get(job::limit_name),
@@ -136,10 +134,16 @@ Offer ReadyJobs::start_locked(Store& store, Row& job, const Event& event, WallTi
         return Offer::taken;
     }
     full_key_ = hash_of_limit(job);
-    return limit_blocker(store, job) != Blocker::none &&
-                   apply(store, job, {Event::block, std::nullopt, Blocker::limit})
-               ? Offer::removed
-               : Offer::deferred;
+    if (limit_blocker(store, job) != Blocker::none) {
+        apply(store, job, {Event::block, std::nullopt, Blocker::limit});
+        return Offer::removed;
+    }
+    // A place has come free since the count. An executor looks again, but an outside worker must be
+    // told.
+    if (job.has(job::queue)) {
+        announce_queue_job(job);
+    }
+    return Offer::deferred;
 }
 
 Offer ReadyJobs::start(Row& job, WallTime started_at, std::optional<WallTime> lease_expires_at) {

@@ -97,7 +97,7 @@ $node->start;
 is(calls(), '1,2,3', 'after a shutdown the batch runs again');
 is(states(), 'succeeded 1 0 3', 'with its attempts given back');
 
-for my $call ('current_job()', q{snooze('1 s')}, q{step('s', 'SELECT 1')}, q{set_output('1')})
+for my $call ('current_job()', q{snooze('1 s')}, q{step('s', 'SELECT 1')}, q{set_output('1')}, 'progress(1)')
 {
 	is(run_once($node, undef, q{handler => 'attempt'}, "payload => jsonb_build_object('call', \$\$$call\$\$)"),
 		'failed 55000', "$call is refused in a batch");
