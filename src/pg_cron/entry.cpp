@@ -92,7 +92,7 @@ std::optional<Row> lock_named(Store& store, Oid owner, std::string_view jobname)
 std::optional<Row> lock_imported_twin(Store& store, Oid owner, const Request& request) {
     return lock_first(store, [&](const Row& each) {
         const auto origin = owner_of(each) == owner ? origin_of(each) : std::nullopt;
-        return origin && origin->is_fresh_import && !origin->jobname &&
+        return origin && origin->old_jobid != nullptr && !origin->jobname &&
                origin->schedule == request.schedule &&
                each.find(schedule::command) == request.command;
     });
@@ -137,6 +137,9 @@ void define(Store& store, Row& wanted, const Row* existing, const Request& reque
     origin.nodename = request.nodename ? request.nodename : origin.nodename;
     if (request.command) {
         wanted.set(schedule::command, request.command);
+    }
+    if (request.command && request.schedule) {
+        origin.old_jobid = nullptr;
     }
     if (request.schedule) {
         wanted.set(schedule::cron, translated(*request.schedule));

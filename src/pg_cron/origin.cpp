@@ -37,9 +37,10 @@ std::optional<Origin> origin_of(const table::Row& row) {
         return std::nullopt;
     }
     JsonbContainer* object = value->val.binary.data;
+    const JsonbValue* jobid = member(object, "jobid");
     return Origin{text_member(object, "jobname"), text_member(object, "schedule"),
                   text_member(object, "cron"), text_member(object, "nodename"),
-                  member(object, "jobid") != nullptr};
+                  jobid != nullptr && jobid->type == jbvNumeric ? jobid->val.numeric : nullptr};
 }
 
 Datum payload_for(const Origin& origin) {
@@ -48,6 +49,8 @@ Datum payload_for(const Origin& origin) {
                              .add("schedule", origin.schedule)
                              .add("cron", origin.cron)
                              .add("nodename", origin.nodename)
+                             .add("jobid", NUMERICOID,
+                                  {NumericGetDatum(origin.old_jobid), origin.old_jobid == nullptr})
                              .build();
     return DirectFunctionCall1(jsonb_strip_nulls,
                                pg::JsonObject().add(kKey, JSONBOID, {object, false}).build());

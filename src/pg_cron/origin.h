@@ -18,7 +18,7 @@ struct Origin {
     Text schedule;  // as it was given
     Text cron;      // what that became; the schedule's own differs after recur.alter_schedule()
     Text nodename;
-    bool is_fresh_import = false;  // nothing has changed it since, and it still has its old "jobid"
+    Numeric old_jobid = nullptr;  // from an import, until a call of cron.schedule() has meant it
 };
 
 // Takes a schedule or a job.

@@ -114,11 +114,13 @@ CREATE FUNCTION cron.refuse_triggers() RETURNS event_trigger
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-    IF EXISTS (SELECT FROM pg_event_trigger_ddl_commands() c
-               JOIN pg_trigger t ON (t.tableoid, t.oid) = (c.classid, c.objid)
-               JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_class'::regclass::oid, t.tgrelid, 'e')
-               JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'pg_recur_cron')
-       AND NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN
+    PERFORM FROM pg_event_trigger_ddl_commands() c
+    JOIN pg_trigger t ON (t.tableoid, t.oid) = (c.classid, c.objid)
+    JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_class'::regclass::oid, t.tgrelid, 'e')
+    JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'pg_recur_cron';
+    IF NOT FOUND THEN
+        RETURN;
+    ELSIF NOT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) THEN
         RAISE EXCEPTION 'only a superuser may create a trigger on the views of pg_recur_cron'
             USING ERRCODE = 'insufficient_privilege', HINT = 'Changes to jobs are recorded in recur.schedule_changes.';
     END IF;

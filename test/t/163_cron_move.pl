@@ -43,6 +43,7 @@ sql($node, 'CREATE EXTENSION pg_recur_cron; GRANT USAGE ON SCHEMA cron TO alice,
 is(sql($node, $jobs), $before, 'cron.job reads as it did');
 is(sql($node, $health), 'ok', 'and health() does not take it for the real one');
 
+sql($node, q{UPDATE cron.job SET nodename = ''});
 sql_as($node, $_, "$migration $unnamed") for qw(bob alice);
 is(sql($node, $jobs), $before, 'also after the old migration has run again');
 is(sql($node, 'SELECT count(*) FROM recur.schedules'), 6, 'each job exists once');
