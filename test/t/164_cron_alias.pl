@@ -20,7 +20,7 @@ my $control = "$root$sharedir/extension/pg_cron.control";
 unlink glob "$root$sharedir/extension/pg_cron*";
 
 # pg_recur itself is installed already.
-my @make = ('make', '-C', $ENV{RECUR_SOURCE_DIR} // '.', '--old-file=install', "DESTDIR=$root");
+my @make = ('make', '-C', $ENV{RECUR_SOURCE_DIR} // '.', '--old-file=install', 'PG_CONFIG=pg_config', "DESTDIR=$root");
 
 append_to_file($control, "comment = 'Job scheduler for PostgreSQL'\n");
 command_fails_like([ @make, "$_-pg-cron-alias" ], qr/belongs to the real pg_cron/, "$_ refuses a real pg_cron") for qw(install uninstall);
