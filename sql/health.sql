@@ -71,6 +71,22 @@ DO $$ BEGIN PERFORM recur.tick(); END $$;
 SELECT name, detail FROM faults;
 ROLLBACK TO healthy;
 
+-- A calendar warns a month before its end. A holiday does not look like a clock that was set back.
+SELECT recur.set_calendar('bank', ARRAY(SELECT current_date + generate_series(-1, 9)), valid_until => current_date + 31);
+SELECT recur.alter_schedule('a', calendar => 'bank') > 0 AS altered;
+TABLE faults;
+SELECT recur.set_calendar('bank', valid_until => current_date + 30);
+SELECT name, value FROM faults;
+ROLLBACK TO healthy;
+
+-- on_failure needs its handler too.
+CREATE FUNCTION public.page(jsonb) RETURNS integer RETURN 1;
+SELECT recur.alter_schedule('a', on_failure => 'public.page') > 0 AS altered;
+TABLE faults;
+DROP FUNCTION public.page;
+TABLE faults;
+ROLLBACK TO healthy;
+
 -- The caller's search_path has no say.
 CREATE TEMP TABLE pg_roles (oid oid, rolcanlogin boolean);
 SET search_path = pg_temp, pg_catalog;

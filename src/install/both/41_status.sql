@@ -6,7 +6,7 @@ COMMENT ON FUNCTION recur.local_time IS
 
 CREATE OR REPLACE VIEW recur.status WITH (security_invoker) AS
 SELECT s.name,
-       CASE WHEN recur.can_plan(s.cron, 'UTC')
+       CASE WHEN recur.can_plan(s.cron, s.time_zone) OR recur.can_plan(s.cron, 'UTC')
             THEN regexp_replace(recur.cron_describe(s.cron), '^(.{57}).{4,}', '\1...')
             ELSE s.cron
        END AS description,
@@ -17,44 +17,61 @@ SELECT s.name,
             THEN translate(finished.marks, '+x', convert_from('\xe29c93e29c97', 'UTF8'))
             ELSE finished.marks
        END AS recent,
-       CASE WHEN s.paused THEN 'paused'
-            WHEN s.next_fire_at IS NULL THEN 'never fires'
-            WHEN s.problem IS NOT NULL OR NOT recur.can_plan(s.cron, s.time_zone) THEN 'failing'
-            WHEN finished.decisive = 'failed' OR unfinished.retrying THEN 'failing'
-            WHEN finished.decisive = 'expired' THEN 'late'
-            WHEN least(s.next_fire_at, unfinished.due_at) < statement_timestamp() - interval '1 minute'
-                THEN 'late'
-            ELSE 'ok'
-       END AS verdict
-FROM recur.schedules s
+       judged.finding[1] AS verdict,
+       judged.finding[2] AS reason,
+       (statement_timestamp() - s.limited_since)::interval(0) AS limit_wait
+FROM recur.conditions s
 LEFT JOIN LATERAL (
     -- The rows arrive newest first. An ORDER BY in each aggregate would sort again for every schedule.
-    SELECT array_agg(state) AS states,
+    SELECT array_agg(outcome) AS states,
            array_agg(duration) AS durations,
-           (array_agg(state) FILTER (WHERE state <> 'cancelled'))[1] AS decisive,
-           reverse(string_agg(CASE state WHEN 'succeeded' THEN '+' WHEN 'failed' THEN 'x'
-                                         WHEN 'cancelled' THEN 'c' ELSE 'e' END, '')) AS marks
-    FROM (SELECT j.state, j.finished_at - j.started_at AS duration
-          FROM recur.jobs j
-          -- With "=" the planner may walk the whole primary key backwards instead of jobs_history.
-          WHERE j.schedule_id BETWEEN s.id AND s.id AND j.finished_at IS NOT NULL
-          ORDER BY j.schedule_id DESC, j.id DESC
+           reverse(string_agg(CASE outcome WHEN 'succeeded' THEN '+' WHEN 'failed' THEN 'x'
+                                           WHEN 'cancelled' THEN 'c' ELSE 'e' END, '')) AS marks
+    FROM (SELECT outcome, ended_at - started_at AS duration
+          FROM recur.ended_runs r
+          WHERE r.schedule_id BETWEEN s.id AND s.id
+          ORDER BY r.schedule_id DESC, r.id DESC
           LIMIT 10) newest
 ) finished ON true
 LEFT JOIN LATERAL (
-    SELECT bool_or(j.last_error IS NOT NULL) AS retrying,
-           min(j.run_at) FILTER (WHERE j.state = 'pending') AS due_at
-    FROM recur.jobs j
-    WHERE j.schedule_id = s.id AND j.finished_at IS NULL AND NOT j.held
-) unfinished ON true
+    SELECT outcome
+    FROM (SELECT outcome FROM recur.ended_runs r
+          WHERE r.schedule_id BETWEEN s.id AND s.id
+          ORDER BY r.schedule_id DESC, r.id DESC
+          LIMIT 10) newest
+    WHERE outcome <> 'cancelled'
+    LIMIT 1
+) decisive ON true
+CROSS JOIN LATERAL (
+    SELECT CASE WHEN s.paused THEN '{paused}'::text[]
+                WHEN s.has_run_out THEN '{finished}'
+                WHEN s.next_fire_at IS NULL THEN '{never fires}'
+                WHEN s.is_broken THEN '{failing, it cannot be planned}'
+                WHEN s.is_locked_out THEN '{failing, its owner is locked out}'
+                WHEN s.lacks_handler THEN '{failing, its handler cannot be called}'
+                WHEN decisive.outcome = 'failed' THEN '{failing, its last run failed}'
+                WHEN s.has_error THEN '{failing, an attempt has failed}'
+                WHEN decisive.outcome = 'expired' THEN '{late, its last run expired}'
+                WHEN s.skipped_by_hung_run > 0 THEN '{late, its run seems hung}'
+                WHEN s.success_due_at < statement_timestamp() THEN '{late, no success within expect_every}'
+                WHEN s.job_due_at < statement_timestamp() - interval '1 minute' THEN '{late, a job is overdue}'
+                WHEN s.occurrence_due_at < statement_timestamp() - interval '1 minute'
+                    THEN '{late, an occurrence is overdue}'
+                ELSE '{ok}'
+           END AS finding
+    -- Keeps the planner from working it out once for each use.
+    OFFSET 0
+) judged
 ORDER BY s.name;
 
 COMMENT ON VIEW recur.status IS 'How each schedule is doing. See also recur.health().';
 COMMENT ON COLUMN recur.status.name IS 'The schedule.';
 COMMENT ON COLUMN recur.status.description IS 'Its cron in words, cut at 60 characters.';
 COMMENT ON COLUMN recur.status.next_run IS 'Its next occurrence, in its own time zone; NULL while paused.';
-COMMENT ON COLUMN recur.status.last_outcome IS 'The state of its newest finished job.';
-COMMENT ON COLUMN recur.status.last_duration IS 'From the start of that job''s last attempt until it finished.';
+COMMENT ON COLUMN recur.status.last_outcome IS 'How its newest finished run ended.';
+COMMENT ON COLUMN recur.status.last_duration IS 'From the start of its first job''s last attempt until that run ended.';
 COMMENT ON COLUMN recur.status.recent IS
-    'Its newest ten finished jobs, oldest first: a tick (or +) succeeded, a cross (or x) failed, c cancelled, e expired.';
-COMMENT ON COLUMN recur.status.verdict IS 'ok, failing, late (by over a minute), paused or never fires.';
+    'Its newest ten finished runs, oldest first: a tick (or +) succeeded, a cross (or x) failed, c cancelled, e expired.';
+COMMENT ON COLUMN recur.status.verdict IS 'ok, failing, late, paused, finished or never fires.';
+COMMENT ON COLUMN recur.status.reason IS 'Why it is failing or late.';
+COMMENT ON COLUMN recur.status.limit_wait IS 'How long its oldest due job with a limit has waited.';
