@@ -33,6 +33,7 @@ override with_llvm = no
 # The second extension, pg_recur_cron. Its rules must not become the default goal.
 .DEFAULT_GOAL := all
 -include $(SOURCE)/src/pg_cron/pg_cron.mk
+include $(SOURCE)/src/report/report.mk
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -44,10 +45,10 @@ parts = $(foreach name,$(call part_names,$(1)),$(call sources,src/install/both/$
 
 # Only an update may replace an object: a fresh install would adopt one that someone had planted.
 $(FRESH_SQL): $(call parts,fresh)
-	sed 's/^CREATE OR REPLACE /CREATE /' $^ > $@
+	$(JOIN_PARTS) | sed 's/^CREATE OR REPLACE /CREATE /' > $@
 
 $(UPDATE_SQL): $(call parts,update)
-	cat $^ > $@
+	$(JOIN_PARTS) > $@
 
 # A build outside the source tree starts without its folders.
 $(OBJS): | object-dirs

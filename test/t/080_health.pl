@@ -20,9 +20,11 @@ sub tools_work
 	is( $server->safe_psql(
 			'postgres', q{
 			SELECT verdict FROM recur.status WHERE name = 'yearly';
-			SELECT sum(runs) FROM recur.forecast('1 day', after => '2098-12-31 12:00+00')}),
-		"ok\n1",
-		"status and forecast work $where");
+			SELECT sum(runs) FROM recur.forecast('1 day', after => '2098-12-31 12:00+00');
+			SELECT failures_in_a_row FROM recur.stats WHERE name = 'yearly';
+			SELECT recur.report() LIKE '%<h3>yearly</h3>%'}),
+		"ok\n1\n0\nt",
+		"status, forecast, stats and report work $where");
 	return;
 }
 
@@ -99,6 +101,16 @@ $node->safe_psql('latin',
 my (undef, undef, $error) = $node->psql('latin',
 	q{SET statement_timeout = '20ms'; SELECT * FROM recur.forecast('1 year', '1 hour', '2091-01-01')});
 like($error, qr/statement timeout/, 'a long forecast can be cancelled');
+
+# Damage is reported, also when it keeps other checks from running.
+my $damage = 'BEGIN; SET LOCAL allow_system_table_mods = on;';
+is(sql($node, "$damage DROP INDEX recur.jobs_startable; $faults"), 'tables', 'a missing index');
+like(
+	sql($node, qq{
+		$damage ALTER TABLE recur.jobs RENAME run_at TO due_at;
+		SELECT name, detail FROM recur.health() WHERE name IN ('job_lag', 'tables') AND NOT ok}),
+	qr/^job_lag\|This could not be checked: column "run_at".*\ntables\|.*run_at of recur.jobs is missing/,
+	'a renamed column');
 
 $node->backup('backup');
 my $standby = PostgreSQL::Test::Cluster->new('standby');
