@@ -1,4 +1,4 @@
-# docs/examples/prometheus.yaml, served by the real exporter to a monitoring role.
+# docs/examples/prometheus*.yaml, served by the real exporters to a monitoring role.
 #
 # Packages: prometheus-postgres-exporter
 # Versions: one
@@ -9,11 +9,9 @@ use File::Spec;
 use HTTP::Tiny;
 use IPC::Run;
 use List::Util qw(first);
+use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
-
-my $program = first { -x } map { "$_/prometheus-postgres-exporter" } File::Spec->path;
-plan skip_all => 'prometheus-postgres-exporter is not installed' unless $program;
 
 my $node = start_node('main');
 $node->safe_psql(
@@ -28,41 +26,85 @@ $node->safe_psql(
 	'postgres', q{
 	SELECT recur.enqueue(queue => 'mail', run_at => now() - interval '1 hour') FROM generate_series(1, 3);
 	SELECT recur.claim('mail')});
+sql($node, q{
+	UPDATE recur.jobs SET started_at = finished_at - interval '4 seconds' WHERE schedule_name = 'a';
+	SELECT recur.schedule('say "new"', '0 0 1 1 *', 'SELECT 1'), recur.pause('say "new"')});
 
-my $address = '127.0.0.1:' . PostgreSQL::Test::Cluster::get_free_port();
-my $queries = ($ENV{RECUR_SOURCE_DIR} // '.') . '/docs/examples/prometheus.yaml';
-local $ENV{DATA_SOURCE_NAME} = $node->connstr('postgres') . ' user=exporter sslmode=disable';
-my $exporter = IPC::Run::start(
-	[
-		$program, "--web.listen-address=$address",
-		"--extend.query-path=$queries", '--disable-default-metrics',
-		'--disable-settings-metrics'
-	],
-	init => sub { delete @ENV{ grep { /^PG/ } keys %ENV } });
+my $examples = ($ENV{RECUR_SOURCE_DIR} // '.') . '/docs/examples';
+my $client = HTTP::Tiny->new(proxy => undef, http_proxy => undef);
+my $exporter;
 END { local $? = $?; $exporter->kill_kill if $exporter }
 
-my $client = HTTP::Tiny->new(proxy => undef, http_proxy => undef);
-my $page = poll(
-	sub {
-		my $response = $client->get("http://$address/metrics");
-		return $response->{success} && $response->{content};
-	}) // die 'the exporter does not answer';
-
-sub metric
+# What an exporter serves once it has run its last query. Nothing if it is not installed.
+sub scrape
 {
-	my ($name, $label) = @_;
-	$label //= 'datname="postgres"';
-	return $page =~ /^$name\{[^}]*\Q$label\E[^}]*\} (\S+)$/m ? $1 : 'absent';
+	my ($name, @arguments) = @_;
+	my $program = (first { -x } map { "$_/$name" } File::Spec->path) // return;
+	my $address = '127.0.0.1:' . PostgreSQL::Test::Cluster::get_free_port();
+	$exporter = IPC::Run::start([ $program, "--web.listen-address=$address", @arguments ],
+		init => sub { delete @ENV{ grep { /^PG/ } keys %ENV } });
+	my $page = poll(
+		sub {
+			my $response = $client->get("http://$address/metrics");
+			return $response->{success} && $response->{content} =~ /pg_recur_jobs/ && $response->{content};
+		},
+		60) // die "$name does not answer";
+	$exporter->kill_kill;
+	undef $exporter;
+	return $page;
 }
 
-like($page, qr/^pg_exporter_last_scrape_error 0$/m, 'every query runs');
-for my $check (split /\n/, $node->safe_psql('postgres', 'SELECT name FROM recur.health()'))
+# $series gives the pattern of a query's column, up to the labels.
+sub check_metrics
 {
-	is(metric('pg_recur_health_ok', qq{check="$check"}), $check eq 'queue_lag' ? 0 : 1, $check);
+	my ($page, $exporter_name, $series) = @_;
+	my $metric = sub {
+		my ($query, $column, $label) = @_;
+		my $start = $series->("pg_recur_$query", $column);
+		$label //= 'datname="postgres"';
+		return $page =~ /^$start\{.*\Q$label\E.*\} (\S+)$/m ? $1 : 'absent';
+	};
+	my @checks = split /\n/, sql($node, 'SELECT name FROM recur.health()');
+	is_deeply([ grep { $metric->('health', 'ok', qq{check="$_"}) ne '1' } @checks ],
+		['queue_lag'], "$exporter_name: every check");
+	is(int($metric->('health', 'value', 'check="queue_lag"') / 3600), 1, "$exporter_name: a lag is in seconds");
+	is_deeply([ map { $metric->('schedules', 'count', qq{verdict="$_"}) } qw(ok failing late finished) ],
+		[ 2, 1, 0, 0 ], "$exporter_name: schedules by verdict");
+	is_deeply([ map { $metric->('jobs', $_) } qw(running due failed_recently) ], [ 1, 2, 1 ], "$exporter_name: jobs");
+
+	my @columns = qw(ok failures_in_a_row running_seconds median_duration_seconds p95_duration_seconds);
+	my %expected = (a => '1 0 0 4 4', c => '0 1 0 NaN NaN', 'say \"new\"' => '1 0 0 NaN NaN');
+	for my $name (sort keys %expected)
+	{
+		is(join(' ', map { $metric->('schedule', $_, qq{schedule="$name"}) } @columns),
+			$expected{$name}, "$exporter_name: schedule $name");
+	}
+	cmp_ok(abs(time - $metric->('schedule', 'last_success_timestamp_seconds', 'schedule="a"')),
+		'<', 600, "$exporter_name: the last success");
+	cmp_ok($metric->('schedule', 'next_fire_timestamp_seconds', 'schedule="a"'),
+		'==', 3786912000, "$exporter_name: the next run");
+	return;
 }
-is(int(metric('pg_recur_health_value', 'check="queue_lag"') / 3600), 1, 'a lag is in seconds');
-is_deeply([ map { metric('pg_recur_schedules_count', qq{verdict="$_"}) } qw(ok failing late) ],
-	[ 2, 1, 0 ], 'schedules by verdict');
-is_deeply([ map { metric("pg_recur_jobs_$_") } qw(running due failed_recently) ], [ 1, 2, 1 ], 'jobs');
+
+SKIP:
+{
+	local $ENV{DATA_SOURCE_NAME} = $node->connstr('postgres') . ' user=exporter sslmode=disable';
+	my $page = scrape('prometheus-postgres-exporter', "--extend.query-path=$examples/prometheus.yaml",
+		'--disable-default-metrics', '--disable-settings-metrics')
+	  // skip 'prometheus-postgres-exporter is not installed', 1;
+	like($page, qr/^pg_exporter_last_scrape_error 0$/m, 'every query runs');
+	check_metrics($page, 'postgres_exporter', sub { "$_[0]_$_[1]" });
+}
+
+SKIP:
+{
+	my $file = $node->basedir . '/sql_exporter.yaml';
+	my $url = sprintf 'postgres:///postgres?host=%s&port=%d&user=exporter&sslmode=disable', $node->host, $node->port;
+	my $queries = slurp_file("$examples/prometheus-sql-exporter.yaml");
+	$queries =~ s{postgres://\S+}{$url} == 1 or die 'the example has no connection';
+	append_to_file($file, $queries);
+	my $page = scrape('prometheus-sql-exporter', "--config.file=$file") // skip 'prometheus-sql-exporter is not installed', 1;
+	check_metrics($page, 'sql_exporter', sub { qq{sql_$_[0](?=.*col="$_[1]")} });
+}
 
 done_testing();
