@@ -26,7 +26,9 @@ sub run_now
 
 $node->safe_psql('postgres',
 	'CREATE ROLE app LOGIN; GRANT USAGE ON SCHEMA recur TO app; GRANT CREATE ON SCHEMA public TO app');
-as_app(join "\n", $page =~ /^```sql\n(.*?)^```/msg);
+my @blocks = $page =~ /^```sql\n(.*?)^```/msg;
+my ($make_copy) = grep { /CREATE DATABASE/ } @blocks;
+as_app(join "\n", grep { $_ ne $make_copy } @blocks);
 wait_until_idle();
 
 # As after an outage since the start of 2025.
@@ -42,8 +44,8 @@ is( as_app(q{
 	'each tenant is billed for each of its own months');
 
 as_app(q{INSERT INTO orders VALUES ('2025-01-01', 3), ('2025-01-01', 4)});
+wait_for_value($node, 'TABLE daily_sales', '2025-01-01|7', 'a change refreshes the view');
 run_now('refresh-daily-sales');
-is(as_app('TABLE daily_sales'), '2025-01-01|7', 'the view is fresh');
 
 as_app(q{CREATE TABLE readings_20200101 PARTITION OF readings FOR VALUES FROM ('2020-01-01') TO ('2020-01-02')});
 run_now('keep-partitions');
@@ -57,7 +59,25 @@ as_app(q{INSERT INTO events (at) SELECT now() - interval '91 days' FROM generate
 run_now('purge-events');
 is(as_app('SELECT count(*) FROM events'), 1, 'the old events are purged');
 
+run_now('analyze-events');
+is(as_app(q{SELECT cron, timeout FROM recur.schedules WHERE name = 'analyze-events'}),
+	'0 0 5 * * *|00:10:00', 'the second migration keeps what it does not name');
+
+my ($alert) = grep { /stale_schedules/ } @blocks;
+is(as_app($alert), '', 'no alert after a success');
+sql($node, q{
+	UPDATE recur.schedules SET watched_since = now() - interval '2 days' WHERE name = 'purge-events';
+	UPDATE recur.jobs SET finished_at = now() - interval '27 hours' WHERE schedule_name = 'purge-events'});
+like(as_app($alert), qr/"purge-events" has had no successful run/, 'an alert once that is too long ago');
+
 is(as_app('SELECT message FROM recur.job_errors'), '', 'no attempt failed');
 is(as_app('SELECT name FROM recur.status WHERE last_outcome IS NULL'), '', 'every recipe has run');
+
+# Two copies of a database with a due job. The plain one is made last, so when its job has run, the other's would have.
+sql($node, 'CREATE DATABASE app; ALTER DATABASE app SET recur.enabled = off');
+sql($node, q{CREATE EXTENSION pg_recur; SELECT recur.enqueue('SELECT 1')}, db => 'app');
+sql($node, "$make_copy; CREATE DATABASE plain TEMPLATE app");
+wait_for_value($node, 'SELECT state FROM recur.jobs', 'succeeded', 'a plain copy fires', db => 'plain');
+is(sql($node, 'SELECT state, attempt FROM recur.jobs', db => 'staging'), 'pending|0', 'the staging copy does not');
 
 done_testing();
