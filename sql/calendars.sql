@@ -63,7 +63,8 @@ SELECT recur.set_calendar('bank');
 SELECT pg_temp.coming('last', 1, '2427-05-28 10:00');
 -- Nor through a second change, or through one of the schedule's own.
 SELECT recur.set_calendar('bank', '{2427-12-24}');
-SELECT FROM recur.alter_schedule('last', when_closed => 'next');
+SELECT FROM recur.alter_schedule('last', when_closed => 'skip');
+SELECT FROM recur.alter_schedule('last', ends_at => '2428-01-01');
 SELECT sum(runs) FROM recur.forecast('1 week', after => '2427-05-28 10:00');
 SELECT recur.tick('2427-07-01'), pg_temp.fired('last');
 ROLLBACK TO empty;

@@ -82,8 +82,9 @@ std::optional<Instant> next_after_change(const Timetable& before, const Timetabl
     if (by_position && after.rule->frequency > kDaily) {
         return next_by_position(before, after, progress, from);
     }
-    return before.moves() || after.moves() ? next_by_source(before, after, progress, from)
-                                           : next_after(after, from);
+    // A run that an earlier change passed over stays so, though nothing may move any more.
+    const bool has_moves = before.moves() || after.moves() || last_passed(before, progress) > from;
+    return has_moves ? next_by_source(before, after, progress, from) : next_after(after, from);
 }
 
 std::optional<Instant> moved_into_past(const Timetable& before, const Timetable& after,

@@ -30,18 +30,6 @@ is(sql($node, 'SELECT count(*) FROM recur.skips WHERE schedule_name <> $$gated$$
 	0, 'closed days and ends leave no skips');
 sql($node, q{SELECT recur.unschedule('gated')});
 
-# Ten thousand years of a dense rule, with its weekends merged into Mondays, take a while to count.
-like(
-	error_as($node, undef, q{
-		BEGIN;
-		SELECT recur.set_calendar('week');
-		SELECT recur.schedule('dense', 'DTSTART:00010103 RRULE:FREQ=SECONDLY;INTERVAL=7', 'SELECT 1',
-			calendar => 'week', when_closed => 'next');
-		SET LOCAL statement_timeout = '50ms';
-		SELECT recur.runs_by_slot(s, now(), '9999-01-01', '{}') FROM recur.schedules s WHERE name = 'dense'}),
-	qr/canceling statement due to statement timeout/,
-	'a long count can be cancelled');
-
 sql($node, q{
 	SELECT recur.set_calendar('bank', '{2427-05-31}', valid_until => '2427-12-31');
 	SELECT recur.schedule('billing', 'FREQ=MONTHLY;BYMONTHDAY=-1', 'SELECT 1', 'Asia/Tokyo',

@@ -275,6 +275,19 @@ TEST(rare_occurrences_are_found_from_both_sides) {
     }
 }
 
+TEST(a_long_search_listens_for_a_cancel) {
+    static int checks;
+    const NaiveCalendar calendar = {{6, 0}, {}, {}, WhenClosed::next};
+    for (const char* text : {"FREQ=MINUTELY;INTERVAL=90", "0 9 * * *", "extended every 7 hours"}) {
+        const Built built(text, {}, &calendar);
+        Timetable timetable = built.get();
+        timetable.check_for_cancel = [] { checks++; };
+        checks = 0;
+        count_occurrences(timetable, midnight(2027, 1, 1), midnight(2029, 1, 1));
+        CHECK(checks >= 24, text);
+    }
+}
+
 TEST(an_occurrence_moves_a_year_at_most) {
     const int64_t only = midnight(2027, 6, 1) / kDay;
     for (const WhenClosed policy : {WhenClosed::skip, WhenClosed::next, WhenClosed::previous}) {
