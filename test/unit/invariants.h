@@ -1,4 +1,5 @@
-// What must hold for any bytes given as cron text or a rule. The fuzzer and the unit tests share it.
+// What must hold for any bytes given as cron text or a rule. The fuzzer and the unit tests share
+// it.
 #pragma once
 
 #include <string_view>
