@@ -31,7 +31,7 @@ my $before = sql($node, $jobs);
 like(error_as($node, undef, 'CREATE EXTENSION pg_recur_cron'), qr/HINT: .*import_pg_cron/, 'the two cannot stand side by side');
 is(sql($node, 'SELECT outcome, count(*) FROM recur.import_pg_cron(false) GROUP BY 1'), 'imported|6', 'the import');
 
-my $health = q{SELECT CASE count(*) WHEN 0 THEN 'ok' ELSE 'fail' END FROM recur.pg_cron_doubles()};
+my $health = q{SELECT CASE WHEN ok THEN 'ok' ELSE 'fail' END FROM recur.health() WHERE name = 'pg_cron'};
 is(sql($node, $health), 'ok', 'is healthy');
 sql_as($node, 'alice', $migration);
 is(sql($node, $health), 'fail', 'until a deploy makes a job active in both schedulers');
