@@ -9,11 +9,20 @@ namespace {
 
 constexpr int kBatch = 500;
 
-// A row that cannot be written counts as gone, so that it keeps nobody busy.
+// `act` says whether it could write the row. If not, that counts as gone and keeps nobody busy.
 template <typename Test, typename Act>
 Lock lock_and_act(Store& store, Row& job, Test is_wanted, Act act) {
     const Lock lock = lock_job_if(store, job, Wait::no, is_wanted);
-    return lock != Lock::taken || contain_errors(store, job.get(job::id), act) ? lock : Lock::gone;
+    return lock != Lock::taken || act() ? lock : Lock::gone;
+}
+
+// A failure writes new text, and to several tables, where any index of the DBA's may refuse it.
+// It is rare enough to get a subtransaction always.
+bool try_to_fail(Row& job, const Failure& failure) {
+    auto fail = [&](Store& own) { fail_attempt(own, job, failure); };
+    return try_in_subtransaction(
+        job.get(job::id), [](void* action) { with_store(*static_cast<decltype(fail)*>(action)); },
+        &fail);
 }
 
 // `index` has `deadline` as its first column.
@@ -40,8 +49,10 @@ Lock expire_if_overdue(Store& store, Row& job, WallTime now) {
     const auto is_overdue = [&](const Row& latest) {
         return is_pending(latest) && latest.find(job::expires_at).value_or(kNever) <= now;
     };
-    return lock_and_act(store, job, is_overdue, [&](Store& own) {
-        apply(own, job, {Event::expire, now});
+    return lock_and_act(store, job, is_overdue, [&] {
+        return contain_errors(store, job.get(job::id), [&](Store& own) {
+            apply(own, job, {Event::expire, now});
+        });
     });
 }
 
@@ -65,11 +76,11 @@ Lock end_lease_if_lapsed(Store& store, Row& job, WallTime now) {
         return is(latest, State::running) &&
                latest.find(job::lease_expires_at).value_or(kNever) <= now;
     };
-    return lock_and_act(store, job, has_lapsed, [&](Store& own) {
-        fail_attempt(own, job,
-                     {ERRCODE_QUERY_CANCELED, "the worker's lease ran out", nullptr,
-                      "Claim with a longer lease, or call recur.extend_lease(). No lease outlasts "
-                      "the job's timeout."});
+    return lock_and_act(store, job, has_lapsed, [&] {
+        return try_to_fail(
+            job, {ERRCODE_QUERY_CANCELED, "the worker's lease ran out", nullptr,
+                  "Claim with a longer lease, or call recur.extend_lease(). No lease outlasts "
+                  "the job's timeout."});
     });
 }
 
@@ -78,8 +89,8 @@ Lock end_lease_if_lapsed(Store& store, Row& job, WallTime now) {
 bool recover_lost_attempts(Store& store) {
     bool complete = true;
     store.for_each(job::running, {is_null(job::lease_expires_at)}, [&](Row& job) {
-        const Lock lock = lock_and_act(store, job, is_lost,
-                                       [&](Store& own) { fail_attempt(own, job, kLostAttempt); });
+        const Lock lock =
+            lock_and_act(store, job, is_lost, [&] { return try_to_fail(job, kLostAttempt); });
         complete = complete && lock != Lock::busy;
         return Next::go_on;
     });
