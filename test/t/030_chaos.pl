@@ -1,130 +1,56 @@
-# A ledger and two every-second schedules run through faults in a seeded order. Afterwards each job
-# has taken effect exactly once, no occurrence is missing or doubled, and nothing is left running.
+# The workloads in test/lib/Chaos run together through faults in a seeded order. Afterwards no job is
+# lost or left unfinished, and each workload checks its own promises.
 #
 # RECUR_CHAOS_FAULTS   how many faults (default: each kind at each moment once)
-# RECUR_CHAOS_SEED     decides their order, their timing and the amounts (default: 1)
+# RECUR_CHAOS_SEED     decides their order, their timing and the work (default: 1)
 use strict;
 use warnings FATAL => 'all';
 
-use List::Util qw(shuffle sum0);
+use Chaos::Batches;
+use Chaos::Beats;
+use Chaos::Faults;
+use Chaos::Graphs;
+use Chaos::Hasty;
+use Chaos::Ledger;
+use Chaos::Limits;
+use List::Util qw(shuffle);
 use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
 use Time::HiRes qw(sleep);
 
-my $BATCH = 16;
+my $MOST_UNFINISHED = 40;
 
-my $node = start_node('main', conf => [ 'recur.retention = -1', 'log_checkpoints = off' ]);
+# Well within the minute after which the scheduler would mend a lost release by itself.
+my $PROMPTLY = $ENV{RECUR_VALGRIND} ? undef : 40;
 
-# Nothing here is unique, so an effect that happens twice is stored twice.
-$node->safe_psql(
-	'postgres', q{
-	CREATE ROLE teller LOGIN;
-	GRANT USAGE ON SCHEMA recur TO teller;
-	CREATE TABLE accounts AS SELECT id, 0::bigint AS balance FROM generate_series(0, 99) id;
-	CREATE TABLE ledger (job_id bigint, amount int);
-	CREATE TABLE beats (schedule_name text, scheduled_for timestamptz);
-	GRANT ALL ON accounts, ledger TO teller;
+# With this WAL writer, a commit that is not flushed on purpose is lost in a crash.
+my $node = start_node('main', conf => [ 'recur.retention = -1', 'log_checkpoints = off', 'wal_writer_delay = 10s' ]);
+my $ledger = Chaos::Ledger->new($node);
+my @workloads = ($ledger, map { "Chaos::$_"->new($node) } qw(Beats Limits Graphs Batches Hasty));
+my $WORK = join '', map { $_->work } @workloads;
 
-	CREATE PROCEDURE deposit(payload jsonb) LANGUAGE plpgsql AS $$
-	DECLARE
-		job recur.jobs := recur.current_job();
-		amount int := payload->>'amount';
-	BEGIN
-		INSERT INTO ledger VALUES (job.id, amount);
-		PERFORM pg_advisory_xact_lock_shared(1);  -- see at_the_mark
-		PERFORM pg_sleep(0.02);
-		UPDATE accounts SET balance = balance + amount WHERE id = job.id % 100;
-		IF amount % 10 = 0 AND job.attempt = 1 THEN
-			RAISE 'declined the first time';
-		END IF;
-	END $$;
+my @ordered;      # the jobs whose enqueue was acknowledged
+my @cancelled;    # those for which recur.cancel() returned true
+my @poisoned;
 
-	CREATE FUNCTION order_deposit(amount int) RETURNS bigint RETURN recur.enqueue(
-		command => CASE WHEN amount % 3 = 0 THEN 'CALL deposit((recur.current_job()).payload)' END,
-		handler => CASE WHEN amount % 3 > 0 THEN 'deposit' END,
-		payload => jsonb_build_object('amount', amount), max_attempts => 10000, retry_delay => '0');
-
-	SELECT recur.schedule(overlap, '* * * * * *',
-		'INSERT INTO beats SELECT schedule_name, scheduled_for FROM recur.current_job()',
-		catch_up => 'backfill', max_backfill => 10000, overlap => overlap, max_attempts => 10000,
-		retry_delay => '0', starts_at => date_trunc('second', now()))
-	FROM unnest('{wait, allow}'::text[]) overlap});
-
-my %ordered;      # the amount of each job whose enqueue was acknowledged
-my %cancelled;    # the jobs for which recur.cancel() returned true
-
-sub order_deposits
+sub feed
 {
-	my @amounts = map { 1 + int rand 1000 } 1 .. $BATCH;
-	my $role = rand() < 0.5 ? 'teller' : 'NONE';
-	my @ids = split /\n/,
-	  $node->safe_psql('postgres',
-		"SET ROLE $role; SELECT order_deposit(amount) FROM unnest(ARRAY[@{[ join ',', @amounts ]}]) amount");
-	@ordered{@ids} = @amounts;
+	push @ordered, split /\n/, sql($node, join('', map { $_->feed } shuffle @workloads) . $WORK);
 	return;
 }
 
-sub is_child_of_postmaster
+# The outside workers do their rounds meanwhile.
+sub work_until
 {
-	my ($pid) = @_;
-	my ($postmaster) = slurp_file($node->data_dir . '/postmaster.pid') =~ /^(\d+)/;
-	my $status = eval { slurp_file("/proc/$pid/status") } // '';
-	return $status =~ /^PPid:\s+$postmaster$/m;
-}
-
-# A worker can leave between being found and being signalled. Then another is tried.
-sub strike_worker
-{
-	my ($kind, $strike) = @_;
-	my $choice = rand;
-	poll(
-		sub {
-			my @pids = worker_pids($node, $kind);
-			return @pids && $strike->($pids[ $choice * @pids ]);
-		}) or die "found no $kind to strike";
-	return;
-}
-
-sub kill_worker
-{
-	my ($kind) = @_;
-	my $position = log_position($node);
-	strike_worker($kind, sub { is_child_of_postmaster($_[0]) && kill 'KILL', $_[0] });
-	wait_for_log($node, qr/terminated by signal 9.*ready to accept connections/s, $position);
-	return;
-}
-
-sub signal_worker
-{
-	my ($kind, $function) = @_;
-	strike_worker($kind, sub { $node->safe_psql('postgres', "SELECT $function($_[0])") eq 't' });
-	return;
-}
-
-sub cancel_running_deposits
-{
-	$cancelled{$_} = 1
-	  for split /\n/, $node->safe_psql(
-		'postgres', q{
-		WITH running AS MATERIALIZED (
-			SELECT id FROM recur.jobs WHERE state = 'running' AND schedule_id IS NULL LIMIT 1)
-		SELECT id FROM running WHERE recur.cancel(id)});
-	return;
-}
-
-my %faults;
-for my $kind (qw(launcher scheduler executor))
-{
-	$faults{"kill -9 of the $kind"} = sub { kill_worker($kind) };
-	for my $function (qw(pg_terminate_backend pg_cancel_backend))
-	{
-		$faults{"$function of the $kind"} = sub { signal_worker($kind, $function) };
-	}
-}
-for my $mode (qw(fast immediate))
-{
-	$faults{"$mode shutdown"} = sub { $node->stop($mode); $node->start };
+	my ($query) = @_;
+	wait_until($node, 'SELECT true');
+	poll(sub { sql($node, "$WORK $query") eq 't' }, $PROMPTLY) and return;
+	diag sql(
+		$node, q{
+		SELECT id, state, blocked_by, limit_name, limit_key, run_id, step, queue, command, handler, last_error
+		FROM recur.jobs WHERE finished_at IS NULL ORDER BY id LIMIT 50; TABLE recur.requests});
+	die "jobs are stuck: $query";
 }
 
 # By chance a fault would hardly ever fall between a job's work and its mark, which is where a
@@ -138,9 +64,9 @@ sub at_the_mark
 		poll(sub { $holder->query_safe("SELECT count(*) FROM ($query) found") }) or die "no rows from $query";
 	};
 	$holder->query_safe('BEGIN; SELECT pg_advisory_lock(1)');
-	order_deposits();
+	feed();
 	$wait_for_rows->(q{SELECT FROM pg_locks WHERE locktype = 'advisory' AND objid = 1 AND NOT granted});
-	$holder->query_safe(q{SELECT FROM recur.jobs WHERE state = 'running' FOR UPDATE SKIP LOCKED});
+	$holder->query_safe(q{SELECT FROM recur.jobs WHERE state = 'running' AND queue IS NULL FOR UPDATE SKIP LOCKED});
 	$holder->query_safe('SELECT pg_advisory_unlock(1)');
 	$wait_for_rows->('SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))');
 	$fault->();
@@ -151,17 +77,21 @@ sub at_the_mark
 sub at_random
 {
 	my ($fault) = @_;
-	order_deposits();
+	feed();
 	sleep rand 0.08;
 	$fault->();
 	return;
 }
 
-my @deck = map { ([ $_, \&at_random ], [ $_, \&at_the_mark ]) } sort keys %faults;
+my %faults = process_faults($node);
+my @deck = map { [ $_, \&at_the_mark ] } sort keys %faults;
 
-# A cancel may wait for the lock that at_the_mark holds.
-$faults{'recur.cancel'} = \&cancel_running_deposits;
-push @deck, [ 'recur.cancel', \&at_random ];
+# These would wait for the locks that at_the_mark holds.
+%faults = (
+	%faults, table_faults($node),
+	'recur.cancel' => sub { push @cancelled, $ledger->cancel_one },
+	'a poison job' => sub { push @poisoned, poison_job($node) });
+push @deck, map { [ $_, \&at_random ] } sort keys %faults;
 
 my $seed = $ENV{RECUR_CHAOS_SEED} // 1;
 my $fault_count = $ENV{RECUR_CHAOS_FAULTS} // @deck;
@@ -173,69 +103,51 @@ for my $number (1 .. $fault_count)
 	@hand = shuffle @deck unless @hand;
 	my ($name, $moment) = @{ shift @hand };
 	print "### Fault $number: $name\n";
-	wait_until($node, "SELECT count(*) <= $BATCH FROM recur.jobs WHERE finished_at IS NULL");
+	work_until("SELECT count(*) <= $MOST_UNFINISHED FROM recur.jobs WHERE finished_at IS NULL");
 	$moment->($faults{$name});
 	$struck{$name}++;
 }
 
-my $calm_since = $node->safe_psql('postgres', 'SELECT now()');
-wait_until(
-	$node,
-	"SELECT bool_and(next_fire_at > '$calm_since') FROM recur.schedules",
-	"the schedules catch up after $fault_count faults with seed $seed");
-wait_until(
-	$node,
-	"SELECT count(*) = 0 FROM recur.jobs WHERE finished_at IS NULL AND scheduled_for <= '$calm_since'",
-	'no job is left pending or running');
+my $calm_since = sql($node, 'SELECT now()');
+work_until("SELECT bool_and(next_fire_at > '$calm_since') FROM recur.schedules");
+work_until("SELECT count(*) = 0 FROM recur.runs WHERE state = 'running' AND scheduled_for <= '$calm_since'");
+note "every run has ended after $fault_count faults with seed $seed";
 
-sub rows { return [ split /\n/, $node->safe_psql('postgres', $_[0]) ] }
+sub ids { return "'{@{[ join ',', @_ ]}}'::bigint[]" }
 
-my %state = map { split /\|/ } @{ rows('SELECT id, state FROM recur.jobs WHERE schedule_id IS NULL') };
-my @ids = sort { $a <=> $b } keys %ordered;
-is_deeply([ sort { $a <=> $b } keys %state ], \@ids, 'every job that was enqueued is there');
-is_deeply([ grep { $state{$_} ne 'succeeded' && !($state{$_} eq 'cancelled' && $cancelled{$_}) } @ids ],
-	[], 'every job succeeded, unless it was cancelled');
-
-my @succeeded = grep { $state{$_} eq 'succeeded' } @ids;
-is_deeply(
-	rows('SELECT job_id, amount FROM ledger ORDER BY job_id'),
-	[ map { "$_|$ordered{$_}" } @succeeded ],
-	'the ledger has one entry for each job that succeeded, and none for any other');
-is_deeply(rows('SELECT sum(balance) FROM accounts'), [ sum0(@ordered{@succeeded}) ], 'the balances agree');
-
-for my $source ('recur.jobs', 'beats')
-{
-	is_deeply(
-		rows(
-			qq{
-			SELECT s.name, occurrence, count(found.scheduled_for)
-			FROM recur.schedules s
-			CROSS JOIN generate_series(s.starts_at, '$calm_since', '1 second') occurrence
-			LEFT JOIN $source found ON (found.schedule_name, found.scheduled_for) = (s.name, occurrence)
-			GROUP BY 1, 2 HAVING count(found.scheduled_for) <> 1}),
-		[],
-		"$source has each occurrence once");
-}
-is_deeply(rows('TABLE recur.skips'), [], 'no occurrence was skipped');
-is_deeply(
-	rows(
-		q{
+is( sql(
+		$node, qq{
+		SELECT id, ordered FROM (SELECT id FROM recur.jobs WHERE schedule_id IS NULL AND run_id IS NULL) found
+		FULL JOIN unnest(@{[ ids(@ordered, @poisoned) ]}) ordered ON id = ordered WHERE id IS NULL OR ordered IS NULL}),
+	'', 'every job that was enqueued is there');
+is( sql(
+		$node, qq{
+		SELECT id, state, last_error FROM recur.jobs
+		WHERE scheduled_for <= '$calm_since' AND state <> 'succeeded' AND id <> ALL (@{[ ids(@poisoned) ]})
+		  AND NOT (state = 'cancelled' AND id = ANY (@{[ ids(@cancelled) ]}))
+		  AND NOT (state = 'failed' AND max_attempts = 1)}),
+	'', 'every job succeeded, unless it was cancelled or lost its only attempt');
+is( sql(
+		$node, q{
 		SELECT id FROM recur.jobs j WHERE state = 'succeeded'
 		AND attempt <> 1 + (SELECT count(*) FROM recur.job_errors WHERE job_id = j.id)}),
-	[],
-	'every attempt that did not succeed has its error');
+	'', 'every attempt that did not succeed has its error');
+$_->check($calm_since) for @workloads;
 
-my %errors = map { split /\|/ } @{ rows('SELECT sqlstate, count(*) FROM recur.job_errors GROUP BY 1') };
+my %errors = map { split /\|/ } split /\n/, sql($node, 'SELECT sqlstate, count(*) FROM recur.job_errors GROUP BY 1');
 is_deeply([ grep { !/^(P0001|57014|57P01|57P02)$/ } keys %errors ],
-	[], 'attempts failed only by their own error, a cancel, a termination or a crash');
+	[], 'attempts failed only by their own error, a cancel, a lapsed lease, a termination or a crash');
 ok($errors{'57P02'}, 'crashes hit running jobs') if $fault_count >= @deck;
-is_deeply([ slurp_file($node->logfile) =~ /^.*(?:PANIC|TRAP|terminated by signal (?!9:)).*$/mg ],
-	[], 'the server never crashed by itself');
+
+my $log = slurp_file($node->logfile);
+my $kills = @poisoned * 2;
+$kills += $struck{$_} for grep { /^kill/ } keys %struck;
+is(scalar(() = $log =~ /terminated by signal 9:/g), $kills, 'a poison job crashes the server once for each attempt');
+is_deeply([ $log =~ /^.*(?:PANIC|TRAP|terminated by signal (?!9:)).*$/mg ], [], 'the server never crashed by itself');
 
 note "$struck{$_} x $_" for sort keys %struck;
 note "$errors{$_} attempts failed with $_" for sort keys %errors;
-note scalar(@succeeded), ' of ', scalar(@ids), ' deposits succeeded; ', rows('SELECT count(*) FROM beats')->[0],
-  ' occurrences ran';
+note 'jobs: ', sql($node, q{SELECT string_agg(n || ' ' || state, ', ') FROM (SELECT state, count(*) n FROM recur.jobs GROUP BY 1) c});
 
 $node->stop;
 done_testing();
