@@ -82,6 +82,14 @@ SELECT count(*) BETWEEN 300 AND 500 FROM recur.jobs WHERE NOT held;
 SELECT count(*) FROM recur.claim('q', 1000);
 CALL clear_all();
 
+-- The places of a wide limit are all there for the next claim.
+SELECT recur.set_limit('l', 100);
+SELECT count(recur.enqueue(queue => 'q', limit_name => 'l')) FROM generate_series(1, 300);
+SELECT count(*) FROM recur.claim('q', 1000);
+SELECT finish();
+SELECT count(*) FROM recur.claim('q', 1000);
+CALL clear_all();
+
 -- Each 20th place goes to the job that has been due longest, if that is over a minute.
 SELECT recur.set_limit('l', 0), add('low1 low2 low3', :l || $$, priority => 5, run_at => now() - interval '2 minutes'$$),
        add(repeat('high ', 59) || 'high', :l || ', priority => 1');

@@ -15,9 +15,10 @@ using MaybeKey = std::optional<std::string_view>;
 constexpr int64 kNoBound = PG_INT32_MAX;
 
 // Counting the ready jobs for each one that comes or goes would be quadratic in a large limit. So
-// beyond this many, only a sample of the new jobs count them, and jobs that end leave it to the
-// scheduler, which does it once for all that have ended within kRefillPause.
+// with more free places than kMostCompared, only a sample of the new jobs count them. A job that
+// ends and sees kEnoughReady leaves the rest to the scheduler, which counts once for many.
 constexpr int64 kMostCompared = 64;
+constexpr int64 kEnoughReady = 8;
 constexpr Duration kRefillPause = 10ms;
 
 // When several queues or owners wait for a key, the one with the best job has this long to itself.
@@ -216,10 +217,11 @@ private:
 
     int64 room_behind_ready_jobs(const Row& head) {
         const int64 free = places_.free();
-        const int64 most = review_.is_requested ? free : std::min(free, kMostCompared);
+        const int64 most = review_.is_requested || free <= kMostCompared ? free : kEnoughReady;
         const int64 ready = count_ready_ahead(store_, head, now_, most);
         if (ready == most && most < free) {
-            repeat_by(now_ + kRefillPause);
+            // A claim carries out the requests that are due, and so never comes back short.
+            repeat_by(head.has(job::queue) ? kSoon : now_ + kRefillPause);
             return 0;
         }
         return free - ready;
