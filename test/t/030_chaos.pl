@@ -83,6 +83,16 @@ sub at_random
 	return;
 }
 
+# For a while after a crash every claim is flushed, which a clean restart ends.
+sub crash_amid_asynchronous_commits
+{
+	$node->restart;
+	feed();
+	work_until(q{SELECT count(*) <= 2 FROM recur.jobs WHERE finished_at IS NULL AND command = 'CALL hurry()'});
+	push @poisoned, poison_job($node, 'hasty', 1);
+	return;
+}
+
 my %faults = process_faults($node);
 my @deck = map { [ $_, \&at_the_mark ] } sort keys %faults;
 
@@ -90,7 +100,8 @@ my @deck = map { [ $_, \&at_the_mark ] } sort keys %faults;
 %faults = (
 	%faults, table_faults($node),
 	'recur.cancel' => sub { push @cancelled, $ledger->cancel_one },
-	'a poison job' => sub { push @poisoned, poison_job($node) });
+	'a poison job' => sub { push @poisoned, poison_job($node, 'NONE', 2) },
+	'a crash amid asynchronous commits' => \&crash_amid_asynchronous_commits);
 push @deck, map { [ $_, \&at_random ] } sort keys %faults;
 
 my $seed = $ENV{RECUR_CHAOS_SEED} // 1;
@@ -140,7 +151,7 @@ is_deeply([ grep { !/^(P0001|57014|57P01|57P02)$/ } keys %errors ],
 ok($errors{'57P02'}, 'crashes hit running jobs') if $fault_count >= @deck;
 
 my $log = slurp_file($node->logfile);
-my $kills = @poisoned * 2;
+my $kills = sql($node, qq{SELECT coalesce(sum(max_attempts), 0) FROM recur.jobs WHERE id = ANY (@{[ ids(@poisoned) ]})});
 $kills += $struck{$_} for grep { /^kill/ } keys %struck;
 is(scalar(() = $log =~ /terminated by signal 9:/g), $kills, 'a poison job crashes the server once for each attempt');
 is_deeply([ $log =~ /^.*(?:PANIC|TRAP|terminated by signal (?!9:)).*$/mg ], [], 'the server never crashed by itself');

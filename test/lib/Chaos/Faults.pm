@@ -71,21 +71,23 @@ sub table_faults
 	return map { my $statement = $statements{$_}; ($_ => sub { sql($node, $statement) }) } keys %statements;
 }
 
-# A job that kills its process at each attempt. Returns its id.
+# A role's job that kills its process at each attempt. Returns its id.
 sub poison_job
 {
-	my ($node) = @_;
+	my ($node, $role, $attempts) = @_;
 	my $position = log_position($node);
 	# The gate keeps the crash from cutting off the connection that enqueues.
 	my $gate = open_session($node);
 	$gate->query_safe('SELECT pg_advisory_lock(2)');
-	my $id = enqueue(
-		$node, q{
+	my $command = q{
 		SELECT pg_advisory_xact_lock_shared(2);
-		DO $$ BEGIN EXECUTE format('COPY (SELECT) TO PROGRAM %L', 'kill -9 ' || pg_backend_pid()); END $$},
-		q{max_attempts => 2, retry_delay => '0', priority => 1});
+		DO $$ BEGIN EXECUTE format('COPY (SELECT) TO PROGRAM %L', 'kill -9 ' || pg_backend_pid()); END $$};
+	my $id = sql(
+		$node, qq{
+		SET ROLE $role;
+		SELECT recur.enqueue(\$job\$$command\$job\$, max_attempts => $attempts, retry_delay => '0', priority => 1)});
 	$gate->quit;
-	wait_for_log($node, qr/job $id failed on attempt 2/, $position);
+	wait_for_log($node, qr/job $id failed on attempt $attempts/, $position);
 	return $id;
 }
 
