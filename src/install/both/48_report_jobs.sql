@@ -133,7 +133,7 @@ BEGIN
         ), cards AS (
             SELECT place, jobs,
                    recur.report_failure(j) || jsonb_build_object(
-                       'alike', recur.report_count(jobs - 1),
+                       'alike', recur.report_count(jobs - 1, 'other failure'),
                        'graph', CASE WHEN place = min(place) OVER (PARTITION BY j.run_id) AND j.run_id IS NOT NULL
                                      THEN recur.report_graph(j.run_id) END) AS card
             FROM shown JOIN recur.jobs j USING (id)
@@ -159,6 +159,8 @@ BEGIN
             'running', jsonb_agg(jsonb_build_object(
                 'id', job_id, 'attempt', attempt, 'done', done, 'total', nullif(total, 0),
                 'schedule', recur.report_excerpt(schedule_name, 100), 'step', recur.report_excerpt(step, 100),
+                'work', (SELECT recur.report_excerpt(coalesce(command, handler, 'queue ' || queue), 100)
+                         FROM recur.jobs WHERE id = job_id),
                 'age', recur.report_duration(greatest(statement_timestamp() - started_at, '0')),
                 'note', recur.report_excerpt(note, 150), 'message', recur.report_excerpt(last_message, 150)
             ) ORDER BY started_at))
