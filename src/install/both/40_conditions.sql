@@ -75,7 +75,7 @@ COMMENT ON COLUMN recur.open_work.running_since IS 'When its run started, if tha
 -- Each column is worked out only if the query uses it. Here and in the views that follow, a schedule's
 -- history is read with BETWEEN: with "=" the planner may walk the whole primary key backwards instead.
 CREATE VIEW recur.conditions WITH (security_invoker) AS
-SELECT s.id, s.name, s.owner, s.cron, s.time_zone, s.next_fire_at, s.paused, s.waiting,
+SELECT s.id, s.name, s.owner, s.cron, s.time_zone, s.next_fire_at, s.paused, s.waiting, s.expect_every,
        s.next_fire_at IS NULL AND recur.has_finished(s) AS has_run_out,
        s.problem IS NOT NULL OR NOT recur.can_fire(s) AS is_broken,
        s.handler IS NOT NULL AND (s.handler, recur.role_oid(s.owner)) IN (
@@ -96,10 +96,18 @@ SELECT s.id, s.name, s.owner, s.cron, s.time_zone, s.next_fire_at, s.paused, s.w
        work.job_due_at,
        work.limited_since,
        work.running_since,
-       success.at AS last_success_at,
-       CASE WHEN s.expect_every IS NOT NULL
-            THEN greatest(success.at, s.watched_since, s.starts_at) + s.expect_every
-       END AS success_due_at,
+       -- A retried run can end after younger ones, so these two look beyond the newest success. The second is
+       -- asked of every schedule, and so looks less far.
+       (SELECT max(ended_at)
+        FROM (SELECT ended_at FROM recur.ended_runs r
+              WHERE r.schedule_id BETWEEN s.id AND s.id AND outcome = 'succeeded'
+              ORDER BY r.schedule_id DESC, r.id DESC LIMIT 10) newest) AS last_success_at,
+       CASE WHEN greatest(s.watched_since, s.starts_at) + s.expect_every < statement_timestamp() THEN NOT EXISTS (
+           SELECT FROM (SELECT ended_at FROM recur.ended_runs r
+                        WHERE r.schedule_id BETWEEN s.id AND s.id AND outcome = 'succeeded'
+                        ORDER BY r.schedule_id DESC, r.id DESC LIMIT 3) newest
+           WHERE ended_at + s.expect_every >= statement_timestamp())
+       END AS is_stale,
        -- Overlap is what forbid is for, so only a run that also takes unusually long counts as hung.
        CASE WHEN s.overlap = 'forbid' AND work.running_since IS NOT NULL THEN (
            SELECT count
@@ -113,13 +121,6 @@ SELECT s.id, s.name, s.owner, s.cron, s.time_zone, s.next_fire_at, s.paused, s.w
                      ORDER BY r.schedule_id DESC, r.id DESC LIMIT 10))
        END AS skipped_by_hung_run
 FROM recur.schedules s
-CROSS JOIN LATERAL (
-    -- Of the newest ten, because a retried run can end after younger ones.
-    SELECT (SELECT max(ended_at)
-            FROM (SELECT ended_at FROM recur.ended_runs r
-                  WHERE r.schedule_id BETWEEN s.id AND s.id AND outcome = 'succeeded'
-                  ORDER BY r.schedule_id DESC, r.id DESC LIMIT 10) newest) AS at
-) success
 LEFT JOIN LATERAL (
     -- A job that its limit has just let through still has its old run_at, so no job with a limit counts as due.
     SELECT bool_or(last_error IS NOT NULL) AS has_error,
@@ -141,6 +142,7 @@ COMMENT ON COLUMN recur.conditions.time_zone IS 'As in recur.schedules.';
 COMMENT ON COLUMN recur.conditions.next_fire_at IS 'As in recur.schedules.';
 COMMENT ON COLUMN recur.conditions.paused IS 'As in recur.schedules.';
 COMMENT ON COLUMN recur.conditions.waiting IS 'As in recur.schedules.';
+COMMENT ON COLUMN recur.conditions.expect_every IS 'As in recur.schedules.';
 COMMENT ON COLUMN recur.conditions.has_run_out IS 'ends_at, COUNT or UNTIL has left it no occurrence.';
 COMMENT ON COLUMN recur.conditions.is_broken IS 'It cannot be planned.';
 COMMENT ON COLUMN recur.conditions.lacks_handler IS 'Its handler is gone, or its owner may not call it.';
@@ -151,5 +153,5 @@ COMMENT ON COLUMN recur.conditions.job_due_at IS 'When its oldest job that waits
 COMMENT ON COLUMN recur.conditions.limited_since IS 'Since when its oldest job with a limit has been due.';
 COMMENT ON COLUMN recur.conditions.running_since IS 'When its oldest run that is under way started.';
 COMMENT ON COLUMN recur.conditions.last_success_at IS 'When a run last succeeded.';
-COMMENT ON COLUMN recur.conditions.success_due_at IS 'When expect_every runs out.';
+COMMENT ON COLUMN recur.conditions.is_stale IS 'No run has succeeded within expect_every.';
 COMMENT ON COLUMN recur.conditions.skipped_by_hung_run IS 'Under forbid, the occurrences lost to a run that seems hung.';

@@ -53,7 +53,7 @@ CROSS JOIN LATERAL (
                 WHEN s.has_error THEN '{failing, an attempt has failed}'
                 WHEN decisive.outcome = 'expired' THEN '{late, its last run expired}'
                 WHEN s.skipped_by_hung_run > 0 THEN '{late, its run seems hung}'
-                WHEN s.success_due_at < statement_timestamp() THEN '{late, no success within expect_every}'
+                WHEN s.is_stale THEN '{late, no success within expect_every}'
                 WHEN s.job_due_at < statement_timestamp() - interval '1 minute' THEN '{late, a job is overdue}'
                 WHEN s.occurrence_due_at < statement_timestamp() - interval '1 minute'
                     THEN '{late, an occurrence is overdue}'

@@ -42,10 +42,10 @@ BEGIN
     WHERE run_at < checked_at AND state = 'pending' AND limit_name IS NOT NULL
       AND coalesce(blocked_by, 'limit') = 'limit';
 
-    SELECT count(*) OVER () AS count, c.name, s.expect_every INTO stale
-    FROM recur.schedules s JOIN recur.conditions c USING (id)
-    WHERE s.expect_every IS NOT NULL AND NOT c.paused AND NOT has_run_out AND success_due_at < checked_at
-    ORDER BY c.name LIMIT 1;
+    SELECT count(*) OVER () AS count, name, expect_every INTO stale
+    FROM recur.conditions
+    WHERE NOT paused AND NOT has_run_out AND is_stale
+    ORDER BY name LIMIT 1;
 
     SELECT count(*) OVER () AS count, name, skipped_by_hung_run AS skipped, checked_at - running_since AS age INTO hung
     FROM recur.conditions

@@ -108,15 +108,16 @@ DECLARE
     worst_first constant text[] := '{failing, late, never fires, ok, paused, finished}';
     period constant interval := make_interval(secs => date_part('epoch', statement_timestamp() - from_at));
     slot constant interval := period / 48;
-    troubled_names constant text[] := ARRAY(SELECT name FROM recur.schedules WHERE id = ANY (troubled));
+    -- An object, because a key is found at once however many there are.
+    troubled_names constant jsonb := (SELECT coalesce(jsonb_object_agg(name, true), '{}')
+                                      FROM recur.schedules WHERE id = ANY (troubled));
     names text[];
     verdicts jsonb;
     left_out text;
 BEGIN
     WITH ranked AS MATERIALIZED (
         SELECT name, verdict,
-               row_number() OVER (ORDER BY array_position(worst_first, verdict),
-                                           name NOT IN (SELECT unnest(troubled_names)), name) AS place
+               row_number() OVER (ORDER BY array_position(worst_first, verdict), troubled_names ? name DESC, name) AS place
         FROM recur.status
     ), counted AS (
         SELECT verdict, count(*) AS count, count(*) FILTER (WHERE place > most_rows) AS unshown
@@ -168,7 +169,9 @@ DECLARE
     most_timings constant integer := 2000;
     is_rough constant boolean := (
         SELECT count(*) > most_timings
-        FROM (SELECT DISTINCT cron, time_zone, next_fire_at, calendar, when_closed, ends_at FROM recur.schedules
+        FROM (SELECT DISTINCT cron, time_zone, next_fire_at, starts_at, ends_at, calendar, when_closed,
+                              CASE WHEN spread IS NOT NULL THEN id END
+              FROM recur.schedules
               WHERE next_fire_at <= after + horizon AND NOT paused LIMIT most_timings + 1) timings);
 BEGIN
     RETURN jsonb_build_object('load', (
