@@ -1,4 +1,0 @@
-# Its helpers are in RecurTest.
-package RecurJobs;
-
-1;

@@ -1,4 +1,0 @@
-# Its helpers are in RecurTest.
-package RecurRoles;
-
-1;
