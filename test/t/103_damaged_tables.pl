@@ -65,6 +65,8 @@ for my $db (@databases)
 {
 	my (undef, $report, $runs) = @{ $damage{$db} };
 	like(sql($node, 'SELECT problem FROM recur.table_problems()', db => $db), $report, "$db: it is named");
+	is(sql($node, q{SELECT ok, detail ~ 'recur\.' FROM recur.health() WHERE name = 'tables'}, db => $db),
+		'f|t', "$db: in health() too");
 
 	# Several transactions of one session, which reuse what the first has cached.
 	my (undef, undef, $errors) = $node->psql(

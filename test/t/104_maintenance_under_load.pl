@@ -13,6 +13,8 @@ my $node = start_node('main', conf => [ 'allow_in_place_tablespaces = on', 'wal_
 create_load($node, 'postgres');
 sql($node, q{CREATE TABLESPACE spare LOCATION ''});
 
+# A plain REINDEX of recur.jobs is left out. It can deadlock with a transaction that reads the table
+# and then writes it, as some of these jobs do, and docs/updating.md says so.
 my $load = start_load($node, 'postgres');
 for my $statements (
 	[ map { "REINDEX TABLE CONCURRENTLY recur.$_" } (qw(schedules jobs)) x 3 ],
@@ -24,7 +26,7 @@ for my $statements (
 	[
 		'VACUUM FULL recur.jobs, recur.schedules',
 		'CLUSTER recur.jobs USING jobs_pkey',
-		'REINDEX TABLE recur.jobs',
+		'REINDEX TABLE recur.schedules',
 		'ALTER TABLE recur.jobs SET TABLESPACE spare, SET (fillfactor = 70)',
 		'DROP INDEX CONCURRENTLY recur.by_payload'
 	])

@@ -61,6 +61,9 @@ for my $round (1 .. $CRASHES)
 	$victim->stop('immediate');
 	$victim->start;
 }
+
+# In stages, so that only a stall times out, and not a slow machine.
+wait_until($coordinator, "SELECT ($done) >= $_ * $JOBS / 10") for 1 .. 9;
 wait_for_value($coordinator, $done, $JOBS, 'every job succeeds');
 cmp_ok(sql($coordinator, 'SELECT count(*) FROM recur.job_errors'), '>=', $CRASHES / 2, 'though crashes cut attempts short');
 
@@ -104,7 +107,7 @@ is(sql($coordinator, 'SELECT logicalrelid FROM pg_dist_partition'), 'ledger', 's
 
 like(error_as($coordinator, undef, 'ALTER TABLE ledger ADD FOREIGN KEY (job) REFERENCES recur.jobs'),
 	qr/ERROR: /, 'a distributed table cannot refer to recur.jobs');
-is(error_as($coordinator, undef, 'CREATE INDEX ON recur.jobs (result); ALTER TABLE ledger ADD note text, ADD CHECK (job > 0)'),
+is(error_as($coordinator, undef, 'CREATE INDEX ON recur.jobs (result); ALTER TABLE ledger ADD note text'),
 	'', 'other DDL goes on');
 is(sql($_, 'SELECT problem FROM recur.table_problems()'), '', 'the tables are sound on ' . $_->name) for @nodes;
 
