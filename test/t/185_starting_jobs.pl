@@ -15,9 +15,10 @@ my $AT_COMMIT = 'DECLARE late CURSOR WITH HOLD FOR';
 
 sub state_of { return "SELECT state FROM recur.jobs WHERE id = $_[0]" }
 
-my $TRIGGER = q{SELECT recur.schedule('yearly', '0 0 1 1 *', 'SELECT') \gset
+my $WORK = 'SELECT pg_advisory_xact_lock_shared(2)';
+my $TRIGGER = qq{SELECT recur.schedule('yearly', '0 0 1 1 *', '$WORK') \\gset
 	SELECT recur.trigger_now('yearly')};
-my $ENQUEUE = q{SELECT recur.enqueue('SELECT', unique_key => 'key')};
+my $ENQUEUE = qq{SELECT recur.enqueue('$WORK', unique_key => 'key')};
 
 # Each call finds the job pending, and waits for the claim. If it then kept the job's row locked,
 # the job could not commit before the caller does.
@@ -43,9 +44,12 @@ for my $case (
 
 	my $caller = open_session($node);
 	my $pid = $caller->query_safe('SELECT pg_backend_pid()');
+	# The job must still be running when the call goes on.
+	$caller->query_safe('SELECT pg_advisory_lock(2)');
 	$caller->query_until(qr/sent/, "BEGIN;\n\\echo sent\nSELECT @{[ $call =~ s/JOB/$id/r ]};\n");
 	wait_until($node, "SELECT pg_blocking_pids($pid) <> '{}'");
 	$gate->quit;
+	$caller->query_safe('SELECT pg_advisory_unlock(2)');
 	wait_for_value($node, state_of($id), 'succeeded', "$call: it ends while the caller's transaction is open", @promptly);
 	$caller->query_safe('ROLLBACK');
 	$caller->quit;
