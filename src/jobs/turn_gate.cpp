@@ -55,15 +55,13 @@ public:
         }
         const Row before = schedule_;
         forget_finished_predecessor();
-        if (!paused_) {
-            for_each(Blocker::pause, [&](Row& job) {
-                runs_one_at_a_time(schedule_) ? block(job, Blocker::overlap) : release(job);
-            });
+        const bool has_work = has_unfinished_run(store_, schedule_);
+        if (has_work) {
+            review_jobs();
+        } else {
+            schedule_.set(schedule::out_of_turn, false);
         }
-        runs_one_at_a_time(schedule_) ? free_one() : free_all();
-        if (schedule_.get(schedule::waiting) &&
-            (schedule_.get(schedule::overlap) != overlap::wait ||
-             !has_unfinished_run(store_, schedule_))) {
+        if (!has_work || schedule_.get(schedule::overlap) != overlap::wait) {
             schedule_.set(schedule::waiting, false);
         }
         for (const table::AnyColumn& column : std::array<table::AnyColumn, 3>{
@@ -102,6 +100,15 @@ private:
             return false;
         }
         return release(*next);
+    }
+
+    void review_jobs() {
+        if (!paused_) {
+            for_each(Blocker::pause, [&](Row& job) {
+                runs_one_at_a_time(schedule_) ? block(job, Blocker::overlap) : release(job);
+            });
+        }
+        runs_one_at_a_time(schedule_) ? free_one() : free_all();
     }
 
     void forget_finished_predecessor() {
