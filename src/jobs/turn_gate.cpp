@@ -119,16 +119,22 @@ private:
         bool is_going = false;
         table::with_one_snapshot([&](Snapshot snapshot) {
             const auto look = [&](const Row& job) {
-                is_going = is_going || !is_pending(job);
+                is_going = true;
                 complete_ = complete_ && job.presence == Presence::settled;
                 return Next::go_on;
             };
             const View view{ForwardScanDirection, true, snapshot};
-            store_.for_each(job::turns, turns_of(*predecessor, Blocker::none), look, view);
+            // One that is pending has been refunded or retried, and is about to start.
+            for (const Blocker gate : {Blocker::none, Blocker::limit}) {
+                store_.for_each(job::turns, turns_of(*predecessor, gate), look, view);
+            }
             store_.for_each(job::open_runs, {equal(job::schedule_id, *predecessor)}, look, view);
         });
         if (!is_going) {
-            schedule_.set(schedule::predecessor_id, std::nullopt);
+            // There may be another. If that is ending just now it has not seen this, so look again.
+            const auto other = find_running_namesake(store_, schedule_.get(schedule::name));
+            schedule_.set(schedule::predecessor_id, other);
+            complete_ = complete_ && !other;
         }
     }
 

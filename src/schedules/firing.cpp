@@ -36,6 +36,17 @@ int fire(Store& store, Row& schedule, WallTime now) {
     return enqueued;
 }
 
+// A schedule whose own row cannot be written cannot be set aside either, so it is passed over.
+template <typename Action>
+void contain_schedule_errors(Store& store, Action action) {
+    if (store.runs_foreign_code(jobs::Table::schedules)) {
+        jobs::try_in_subtransaction(
+            0, [](void* each) { jobs::with_store(*static_cast<Action*>(each)); }, &action);
+    } else {
+        action(store);
+    }
+}
+
 void finish_chores(Store& store, WallTime now) {
     while (do_chores(store, now).is_more_left) {
     }
@@ -61,7 +72,9 @@ Fired fire_due_schedules(Store& store, WallTime now, ipc::Position from, int64 b
         } else if (lock == Lock::taken && jobs::is_armed(schedule) &&
                    schedule.get(schedule::next_fire_at) <= now) {
             *current_id = position.id;
-            const int enqueued = fire(store, schedule, now);
+            int enqueued = 0;
+            contain_schedule_errors(store,
+                                    [&](Store& own) { enqueued = fire(own, schedule, now); });
             *current_id = 0;
             fired.jobs += enqueued;
             budget -= std::max(enqueued, 1);
@@ -105,7 +118,7 @@ void retry_broken_schedules(Store& store) {
     store.for_each(schedule::broken, {}, [&](Row& schedule) {
         if (timetable_of(store, schedule) && store.lock(schedule, Wait::no) == Lock::taken) {
             schedule.set(schedule::problem, std::nullopt);
-            jobs::save_schedule(store, schedule);
+            contain_schedule_errors(store, [&](Store& own) { jobs::save_schedule(own, schedule); });
         }
         return Next::go_on;
     });

@@ -131,7 +131,10 @@ Lock Store::lock_tuple(OpenTable& table, ItemPointerData& tid, Wait wait, LockTu
         table.heap, &tid, GetActiveSnapshot(), table.read_slot, GetCurrentCommandId(true), mode,
         wait == Wait::yes ? LockWaitBlock : LockWaitSkip, flags, &failure);
     if (result == TM_WouldBlock) {
-        blocker_ = failure.xmax;
+        // For a row that several share, xmax is a MultiXactId, and no transaction's.
+        const HeapTupleData* tuple = ExecFetchSlotHeapTuple(table.read_slot, false, nullptr);
+        const bool is_shared = (tuple->t_data->t_infomask & HEAP_XMAX_IS_MULTI) != 0;
+        blocker_ = is_shared ? InvalidTransactionId : failure.xmax;
         return Lock::busy;
     }
     return result == TM_Ok ? Lock::taken : Lock::gone;

@@ -137,11 +137,12 @@ void prune() {
                std::clamp<Duration>(retention.value_or(2 * kLongestSleep) / 2, 1s, kLongestSleep);
 }
 
+// A function in a DBA's index can raise any SQLSTATE, so this names those that are not its fault.
 bool is_fault_of_row(int sqlstate) {
     const int category = ERRCODE_TO_CATEGORY(sqlstate);
-    return category == ERRCODE_DATA_EXCEPTION ||
-           category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION ||
-           category == ERRCODE_PROGRAM_LIMIT_EXCEEDED || category == ERRCODE_INTERNAL_ERROR;
+    return category != ERRCODE_TRANSACTION_ROLLBACK && category != ERRCODE_INSUFFICIENT_RESOURCES &&
+           category != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE &&
+           category != ERRCODE_OPERATOR_INTERVENTION && category != ERRCODE_SYSTEM_ERROR;
 }
 
 void set_aside(int64 schedule_id, const char* problem) {
