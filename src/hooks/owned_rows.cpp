@@ -2,6 +2,7 @@
 
 #include "jobs/ownership.h"
 #include "pg/role.h"
+#include "schedules/change_log.h"
 
 namespace recur::hooks {
 namespace {
@@ -17,6 +18,10 @@ void for_each_role(List* role_specs, Action action) {
     });
 }
 
+void log_move(jobs::Store& store, const jobs::Row& before, const jobs::Row& schedule) {
+    schedules::log_change(store, "alter", before, schedule);
+}
+
 }  // namespace
 
 void after_drop_owned(const DropOwnedStmt* statement) {
@@ -29,7 +34,7 @@ void after_reassign_owned(const ReassignOwnedStmt* statement) {
     const Oid heir = get_rolespec_oid(statement->newrole, false);
     for_each_role(statement->roles, [&](jobs::Store& store, Oid role) {
         const jobs::Reassigned moved =
-            role != heir ? jobs::reassign_owned(store, role, heir) : jobs::Reassigned{};
+            role != heir ? jobs::reassign_owned(store, role, heir, log_move) : jobs::Reassigned{};
         if (moved.schedules > 0 || moved.cancelled_jobs > 0 || moved.retriable_jobs > 0) {
             // PostgreSQL has asked only for the heir's privileges, and a job gets its attributes
             // too.

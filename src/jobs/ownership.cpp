@@ -132,14 +132,16 @@ void drop_owned(Store& store, Oid role, bool cascade) {
         store, role, [&](const Row& row) { store.remove(row); }, drop_job, drop_other);
 }
 
-Reassigned reassign_owned(Store& store, Oid from, Oid to) {
+Reassigned reassign_owned(Store& store, Oid from, Oid to, void (*on_move)(Store&, const Row& before, const Row& schedule)) {
     Reassigned moved{};
     const Datum heir = pg::role_datum(to);
     const auto move_schedule = [&](Row& schedule) {
+        const Row before = schedule;
         schedule.set(schedule::owner, heir);
         schedule.set(schedule::paused, true);
         schedule.set(schedule::waiting, false);
         save_schedule(store, schedule);
+        on_move(store, before, schedule);
         moved.schedules++;
     };
     // Nothing that the old owner chose may run as the heir before the heir has asked for it.

@@ -49,4 +49,9 @@ inline bool has_declared_steps(Store& store, const Row& job) {
     return store.first(step::by_declarer, {same_as(step::declared_by, job, job::id)}).has_value();
 }
 
+// A first job that has snoozed after declaring steps keeps its definition, so a run has one owner.
+inline bool follows_schedule(Store& store, const Row& job) {
+    return job.get(job::attempt) == 0 || !table::catalog::has(Table::steps) || !has_declared_steps(store, job);
+}
+
 }  // namespace recur::jobs

@@ -6,6 +6,7 @@
 #include "jobs/options.h"
 #include "jobs/requests.h"
 #include "jobs/step_gate.h"
+#include "pg/role.h"
 
 namespace recur::jobs {
 namespace {
@@ -132,7 +133,7 @@ private:
         });
         if (!is_going) {
             // There may be another. If that is ending just now it has not seen this, so look again.
-            const auto other = find_running_namesake(store_, schedule_.get(schedule::name));
+            const auto other = find_running_namesake(store_, schedule_);
             schedule_.set(schedule::predecessor_id, other);
             complete_ = complete_ && !other;
         }
@@ -283,7 +284,9 @@ private:
             return false;
         }
         // The definition may have changed while an earlier attempt ran.
-        adopt_definition(job, schedule_);
+        if (follows_schedule(store_, job)) {
+ adopt_definition(job, schedule_);
+}
         return apply(store_, job, {Event::release});
     }
 
@@ -408,13 +411,14 @@ bool review_all_schedules(Store& store) {
     return complete;
 }
 
-std::optional<int64> find_running_namesake(Store& store, std::string_view name) {
+std::optional<int64> find_running_namesake(Store& store, const Row& schedule) {
     std::optional<int64> found;
     if (!catalog::has(schedule::predecessor_id)) {
         return found;
     }
     const auto look = [&](const Row& job) {
-        if (job.find(job::schedule_name) == name &&
+        if (job.find(job::schedule_name) == schedule.get(schedule::name) &&
+ has_privs_of_role(pg::role_oid(schedule.get(schedule::owner)), pg::role_oid(job.get(job::owner))) &&
             !find_schedule(store, job.get(job::schedule_id))) {
             found = job.get(job::schedule_id);
         }

@@ -7,6 +7,7 @@
 #include "jobs/options.h"
 #include "jobs/requests.h"
 #include "jobs/runs.h"
+#include "jobs/step_gate.h"
 #include "schedules/catch_up.h"
 #include "schedules/change_log.h"
 
@@ -64,6 +65,9 @@ void announce_retention(const Row& schedule) {
 void pass_definition_on(Store& store, const Row& schedule, const Row& before) {
     const bool is_moved = jobs::spread_offset(schedule) != jobs::spread_offset(before);
     change_pending_jobs(store, schedule, [&](Row& job) {
+        if (!jobs::follows_schedule(store, job)) {
+            return;
+        }
         jobs::edit_job(store, job, [&] {
             jobs::adopt_definition(job, schedule);
             if (is_moved && !jobs::ignores_pause(job) && !job.has(job::started_at)) {
@@ -93,7 +97,7 @@ bool create(Store& store, Row& wanted) {
         wanted.set(flag, false);
     }
     wanted.set(schedule::predecessor_id,
-               jobs::find_running_namesake(store, wanted.get(schedule::name)));
+               jobs::find_running_namesake(store, wanted));
     start_watching(wanted);
     aim_new_schedule(store, wanted);
     if (!store.insert_unless_taken(wanted, schedule::by_name, {same_as(schedule::name, wanted)})) {

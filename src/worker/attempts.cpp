@@ -103,6 +103,14 @@ void refund(Store& store, const Claim& claim, const Attempt& attempt) {
     }
 }
 
+void split_up(Store& store, const Group& group) {
+    for (const Attempt& attempt : group) {
+        if (auto job = lock_attempt(store, *group.claim, attempt, Wait::yes)) {
+            jobs::apply(store, *job, {Event::snooze, job->get(job::run_at)});
+        }
+    }
+}
+
 int drop_cancelled(Store& store, const Group& group) {
     int kept = 0;
     for (Attempt& attempt : group) {

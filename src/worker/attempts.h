@@ -52,6 +52,9 @@ void charge(jobs::Store& store, const Claim& claim, const Attempt& attempt,
             const jobs::Failure& failure, jobs::Wait wait, bool may_retry = true);
 void refund(jobs::Store& store, const Claim& claim, const Attempt& attempt);
 
+// Makes the jobs pending again, each to run alone, at no cost to its attempts.
+void split_up(jobs::Store& store, const Group& group);
+
 // Ends the attempts of a batch that have been cancelled, or are not recorded any more. It moves the
 // others to the front, and returns how many they are.
 int drop_cancelled(jobs::Store& store, const Group& group);

@@ -40,9 +40,7 @@ Revisit revisit;
 bool pass_is_uncommitted = false;
 
 // A job that has been tried before runs alone, since it would only fail its batch again.
-bool may_share_batch(const Row& job) {
-    return job.get(job::attempt) == 0 || !job.has(job::last_error);
-}
+bool may_share_batch(const Row& job) { return job.get(job::attempt) == 0; }
 
 class Pass {
 public:

@@ -3,8 +3,9 @@
 // A claim is flushed before its job starts, so a job that crashes the server is always charged for
 // it. To get that for free, the transaction that marks one job also claims the next.
 //
-// A batch is claimed together and run in one call. If that fails, each half is tried on its own,
-// and so on down, under the same claim. Only a job that fails alone is charged.
+// A batch is claimed together and run in one call. If that fails, it is run in parts under the
+// same claim: a part is half as large after a failure, and twice as large after a success. Only a
+// job that fails alone is charged.
 #include "ipc/dispatch.h"
 #include "jobs/current.h"
 #include "jobs/failures.h"
@@ -124,16 +125,36 @@ void record_failure() {
     close_group();
 }
 
-// False if it is a batch that has failed, and is to be split.
-bool run_group(const Group& next) {
+enum class Ending {
+    committed,
+    charged,
+    failed_together,
+    interrupted,  // perhaps for another job of the claim
+};
+
+Ending ending_of_group() {
+    if (job_error == nullptr) {
+        return Ending::committed;
+    }
+    if (running.count > 1 && watchdog::reason() == watchdog::Stop::cancel) {
+        return Ending::interrupted;
+    }
+    if (group.count == 1) {
+        return Ending::charged;
+    }
+    return job_error->sqlerrcode == ERRCODE_QUERY_CANCELED ? Ending::interrupted
+                                                           : Ending::failed_together;
+}
+
+Ending run_group(const Group& next) {
     group = next;
-    session::leave_if_spent();
     session::begin_job(
         {group.first->job_id, group.first->number, group.count == 1 ? group.first->step : nullptr});
     job_error = catch_error(MessageContext, run_and_mark);
     watchdog::disarm();
     jobs::current::end();
-    const bool has_failed = job_error != nullptr;
+    const Ending ending = ending_of_group();
+    const bool has_failed = ending != Ending::committed;
     if (has_failed) {
         undo_claim(claimed);
     }
@@ -141,15 +162,20 @@ bool run_group(const Group& next) {
     session::reset();
     if (!has_failed) {
         confirm_claim(claimed, commit_end);
-    } else if (group.count == 1) {
+    } else if (ending == Ending::charged) {
         record_failure();
+    } else {
+        // What has been rolled back as a part of a batch counts against nobody.
+        for (Attempt& attempt : group) {
+            attempt.has_begun = false;
+        }
     }
     session::end_job();
     MemoryContextReset(MessageContext);
     if (has_failed) {
         yields();
     }
-    return !has_failed || group.count == 1;
+    return ending;
 }
 
 // Those that have been cancelled may be why the batch failed, and do not run again.
@@ -163,17 +189,30 @@ Group without_cancelled(const Group& batch) {
     return {&running, batch.first, kept};
 }
 
-void run_in_halves(const Group& all) {
-    if (all.count == 0 || run_group(all)) {
-        return;
+// Given back, they would form the same batch in the next process, and fail there in the same way.
+void leave_to_run_alone(const Group& rest) {
+    group = rest;
+    insist_on([](Store& store) { split_up(store, group); });
+    close_group();
+    leave(ipc::Outcome::finished);
+}
+
+void run_in_parts(Group rest) {
+    session::leave_if_spent();
+    for (int size = rest.count; rest.count > 0;) {
+        const Group part{&running, rest.first, std::min(size, rest.count)};
+        const Ending ending = run_group(part);
+        if (ending == Ending::committed || ending == Ending::charged) {
+            rest = {&running, part.end(), rest.count - part.count};
+            size = ending == Ending::committed ? part.count * 2 : 1;
+        } else {
+            rest = ending == Ending::interrupted ? without_cancelled(rest) : rest;
+            size = std::max(part.count / 2, 1);
+        }
+        if (rest.count > 0 && session::is_spent()) {
+            leave_to_run_alone(rest);
+        }
     }
-    // What has been rolled back as a part of a batch counts against nobody.
-    for (Attempt& attempt : all) {
-        attempt.has_begun = false;
-    }
-    const int half = all.count / 2;
-    run_in_halves(without_cancelled({&running, all.first, half}));
-    run_in_halves(without_cancelled({&running, all.first + half, all.count - half}));
 }
 
 void advance() {
@@ -184,7 +223,7 @@ void advance() {
 
 void run_claims() {
     for (advance(); running.count > 0; advance()) {
-        run_in_halves(all_of(running));
+        run_in_parts(all_of(running));
         note_activity();
         pgstat_report_stat(false);
     }

@@ -69,10 +69,16 @@ void start_anew() {
     begin_transaction();
 }
 
+// A batch that fails is run again in parts, so its procedure must not be able to commit.
+StatementKind kind_of(RawStmt* statement, ParamListInfo parameters) {
+    const bool is_batch = parameters != nullptr && parameters->params[0].ptype != JSONBOID;
+    return is_batch ? StatementKind::ordinary : pg::kind_of(statement->stmt);
+}
+
 QueryCompletion run_statement(RawStmt* statement, bool is_last, const char* sql,
                               ParamListInfo parameters) {
     QueryCompletion completion{CMDTAG_COMMIT, 0};
-    const StatementKind kind = pg::kind_of(statement->stmt);
+    const StatementKind kind = kind_of(statement, parameters);
     switch (kind) {
         case StatementKind::commit:
             // A trailing COMMIT waits for the mark.

@@ -70,6 +70,11 @@ like(
 	($node->psql('postgres', 'REASSIGN OWNED BY alicia TO bob'))[2],
 	qr/WARNING:.*role "alicia".*Schedules paused: 1\. Jobs cancelled: 1\./s,
 	'REASSIGN OWNED warns');
+is( sql(
+		$node, q{
+		SELECT action, owner, old_values->>'owner', new_values->>'owner' FROM recur.schedule_changes
+		ORDER BY changed_at DESC LIMIT 1}),
+	'alter|bob|alicia|bob', 'and leaves a row in the log of changes');
 wait_until($node, $none_blocked, 'and interrupts a one-off job');
 is(outcome_of($node, $id), 'cancelled', 'which is not tried again');
 

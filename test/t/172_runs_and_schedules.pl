@@ -195,4 +195,20 @@ add_roles($node, 'stranger');
 like(error_as($node, 'stranger', "SELECT recur.$_"), qr/belongs to another role/, "$_ is for the owner")
   for q{rerun('minutely', '2024-01-01')}, "retry($two)", "cancel($two)";
 
+add_roles($node, 'giver', 'heir');
+my $napper = sql_as(
+	$node, 'giver', q{
+	SELECT recur.schedule('given', '0 0 1 1 *', $$
+		DO 'BEGIN IF (recur.current_job()).attempt = 1 THEN
+			PERFORM recur.step(''broken'', ''SELECT 1 / 0'', max_attempts => 1), recur.snooze(''1 hour'');
+		END IF; END'$$) \g /dev/null
+	SELECT recur.trigger_now('given')});
+wait_for_value($node, "SELECT state, attempt FROM recur.jobs WHERE id = $napper", 'pending|1');
+sql($node, q{SELECT recur.alter_schedule('given', owner => 'heir')});
+is(job($napper, 'owner'), 'giver', 'a job that has declared steps keeps its owner when its schedule changes hands');
+sql($node, "UPDATE recur.jobs SET run_at = now() WHERE id = $napper");
+wait_for_value($node, "SELECT run_state FROM recur.jobs WHERE id = $napper", 'failed');
+is(sql($node, "SELECT DISTINCT owner FROM recur.jobs WHERE $napper IN (id, run_id)"), 'giver', 'so a run has one owner');
+like(error_as($node, 'heir', "SELECT recur.retry($napper)"), qr/belongs to another role/, 'and the heir cannot start its steps');
+
 done_testing();

@@ -105,5 +105,12 @@ is(sql($node, 'SELECT count(*) ' . started('restarted')), 0, 'restarted: the old
 sql($node, "SELECT recur.cancel(id) $old_job");
 goes_on_ok('restarted', 'until it is cancelled');
 
+add_roles($node, 'leaver', 'taker');
+sql_as($node, 'leaver', schedule('taken', 'forbid', 'SELECT pg_sleep(3600)'));
+wait_until($node, q{SELECT count(*) = 1 FROM recur.jobs WHERE schedule_name = 'taken' AND state = 'running'});
+sql_as($node, 'leaver', unschedule('taken'));
+sql_as($node, 'taker', schedule('taken', 'forbid'));
+goes_on_ok('taken', 'no schedule waits for a job that its owner can neither see nor cancel');
+
 $node->stop;
 done_testing();

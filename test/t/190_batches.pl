@@ -75,15 +75,45 @@ is(calls(), '1,2,3 4,5,6 7', 'a limit counts each job');
 
 add(q{'many'}, 8, extra => q{CASE n WHEN 3 THEN '{"bad": true}' WHEN 8 THEN '{"hopeless": true}' END},
 	arguments => q{retry_delay => '0', max_attempts => 2});
-is(calls(), '1,2 4 5,6 7', 'a batch that fails is tried in halves');
+is(calls(), '1,2 4 5,6 7', 'a batch that fails is tried in smaller parts');
 is(states(), 'failed 1 1 1, failed 2 2 1, succeeded 1 0 6', 'only a job that fails alone is charged, or gives up');
 
 my $gate = close_gate($node);
 add(q{'many'}, 4, extra => q{CASE n WHEN 2 THEN '{"gate": true}' END});
 wait_at_gate($node);
 sql($node, q{SELECT recur.cancel(id) FROM recur.jobs WHERE payload->>'n' = '2'});
-is(calls(), '1 3,4', 'a cancel interrupts the batch, and the others go on');
+is(calls(), '1,3 4', 'a cancel interrupts the batch, and the others go on');
 is(states(), 'cancelled 1 1 1, succeeded 1 0 3', 'at no cost to them');
+
+# The second cancel comes while the first job runs alone.
+add(q{'many'}, 3, extra => q{CASE n WHEN 1 THEN '{"gate": true}' END}, arguments => 'max_attempts => 1');
+for my $n (3, 2)
+{
+	wait_at_gate($node);
+	sql($node, qq{SELECT recur.cancel(id) FROM recur.jobs WHERE payload->>'n' = '$n'});
+	wait_until($node, qq{SELECT state = 'cancelled' FROM recur.jobs WHERE payload->>'n' = '$n'});
+}
+wait_at_gate($node);
+is(states(), 'cancelled 1 1 2, running 1 0 1', 'nor to one that has been split from the job that is cancelled');
+sql($node, 'SELECT recur.cancel(id) FROM recur.jobs');
+calls();
+
+sql(
+	$node, q{
+	CREATE FUNCTION staging(payloads jsonb[]) RETURNS void LANGUAGE plpgsql AS $$
+	BEGIN
+		CREATE TEMP TABLE staged ON COMMIT DROP AS SELECT unnest(payloads) AS p;
+		INSERT INTO calls (ns) SELECT array_agg(12 / ((p->>'n')::int - 1)) FROM staged;
+	END $$;
+	CREATE PROCEDURE committing(payloads jsonb[]) LANGUAGE plpgsql
+		AS $$ BEGIN INSERT INTO calls (ns) VALUES ('{1}'); COMMIT; END $$});
+add(q{'staging'}, 3, arguments => 'max_attempts => 1');
+is(calls(), '12 6', 'where a failed call uses up its process, the jobs run alone in the next ones');
+is(states(), 'failed 2 1 1, succeeded 2 0 2', 'and still only one is charged');
+
+add(q{'committing'}, 2, arguments => 'max_attempts => 1');
+is(calls(), '', 'a batch cannot commit, since its parts would do the work again');
+is(sql($node, 'SELECT DISTINCT sqlstate FROM recur.job_errors'), '2D000', 'and is told so');
 
 add(q{'many'}, 2, extra => q{CASE n WHEN 1 THEN '{"gate": true}' END}, arguments => q{timeout => '2 s', max_attempts => 1});
 is(calls(), '2', 'a timeout applies to each call');
