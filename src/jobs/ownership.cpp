@@ -132,7 +132,8 @@ void drop_owned(Store& store, Oid role, bool cascade) {
         store, role, [&](const Row& row) { store.remove(row); }, drop_job, drop_other);
 }
 
-Reassigned reassign_owned(Store& store, Oid from, Oid to, void (*on_move)(Store&, const Row& before, const Row& schedule)) {
+Reassigned reassign_owned(Store& store, Oid from, Oid to,
+                          void (*on_move)(Store&, const Row& before, const Row& schedule)) {
     Reassigned moved{};
     const Datum heir = pg::role_datum(to);
     const auto move_schedule = [&](Row& schedule) {

@@ -15,6 +15,7 @@ struct Reassigned {
 };
 
 // Pauses the schedules, and cancels the jobs that a pause would not hold.
-Reassigned reassign_owned(Store& store, Oid from, Oid to, void (*on_move)(Store&, const Row& before, const Row& schedule));
+Reassigned reassign_owned(Store& store, Oid from, Oid to,
+                          void (*on_move)(Store&, const Row& before, const Row& schedule));
 
 }  // namespace recur::jobs

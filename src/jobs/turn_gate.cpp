@@ -285,8 +285,8 @@ private:
         }
         // The definition may have changed while an earlier attempt ran.
         if (follows_schedule(store_, job)) {
- adopt_definition(job, schedule_);
-}
+            adopt_definition(job, schedule_);
+        }
         return apply(store_, job, {Event::release});
     }
 
@@ -418,7 +418,8 @@ std::optional<int64> find_running_namesake(Store& store, const Row& schedule) {
     }
     const auto look = [&](const Row& job) {
         if (job.find(job::schedule_name) == schedule.get(schedule::name) &&
- has_privs_of_role(pg::role_oid(schedule.get(schedule::owner)), pg::role_oid(job.get(job::owner))) &&
+            has_privs_of_role(pg::role_oid(schedule.get(schedule::owner)),
+                              pg::role_oid(job.get(job::owner))) &&
             !find_schedule(store, job.get(job::schedule_id))) {
             found = job.get(job::schedule_id);
         }

@@ -96,8 +96,7 @@ bool create(Store& store, Row& wanted) {
     for (const table::Flag& flag : {schedule::paused, schedule::waiting, schedule::out_of_turn}) {
         wanted.set(flag, false);
     }
-    wanted.set(schedule::predecessor_id,
-               jobs::find_running_namesake(store, wanted));
+    wanted.set(schedule::predecessor_id, jobs::find_running_namesake(store, wanted));
     start_watching(wanted);
     aim_new_schedule(store, wanted);
     if (!store.insert_unless_taken(wanted, schedule::by_name, {same_as(schedule::name, wanted)})) {
