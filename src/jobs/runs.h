@@ -19,7 +19,7 @@ struct StepDeclaration {
 };
 
 // Adds a step to the run of a running job. Its jobs take their options from `definition`.
-void declare_step(Store& store, const Row& declarer, const StepDeclaration& step,
+void declare_step(Store& store, const Row& declarer, const StepDeclaration& declared,
                   const Row& definition);
 
 // For a job that has committed by itself, and then failed.

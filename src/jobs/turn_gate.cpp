@@ -3,10 +3,10 @@
 #include "ipc/on_commit.h"
 #include "jobs/apply.h"
 #include "jobs/gates.h"
+#include "jobs/namesakes.h"
 #include "jobs/options.h"
 #include "jobs/requests.h"
 #include "jobs/step_gate.h"
-#include "pg/role.h"
 
 namespace recur::jobs {
 namespace {
@@ -55,7 +55,7 @@ public:
             return complete_;
         }
         const Row before = schedule_;
-        forget_finished_predecessor();
+        complete_ = forget_finished_predecessor(store_, schedule_) && complete_;
         const bool has_work = has_unfinished_run(store_, schedule_);
         if (has_work) {
             review_jobs();
@@ -110,33 +110,6 @@ private:
             });
         }
         runs_one_at_a_time(schedule_) ? free_one() : free_all();
-    }
-
-    void forget_finished_predecessor() {
-        const auto predecessor = schedule_.find(schedule::predecessor_id);
-        if (!predecessor) {
-            return;
-        }
-        bool is_going = false;
-        table::with_one_snapshot([&](Snapshot snapshot) {
-            const auto look = [&](const Row& job) {
-                is_going = true;
-                complete_ = complete_ && job.presence == Presence::settled;
-                return Next::go_on;
-            };
-            const View view{ForwardScanDirection, true, snapshot};
-            // One that is pending has been refunded or retried, and is about to start.
-            for (const Blocker gate : {Blocker::none, Blocker::limit}) {
-                store_.for_each(job::turns, turns_of(*predecessor, gate), look, view);
-            }
-            store_.for_each(job::open_runs, {equal(job::schedule_id, *predecessor)}, look, view);
-        });
-        if (!is_going) {
-            // There may be another. If that is ending just now it has not seen this, so look again.
-            const auto other = find_running_namesake(store_, schedule_);
-            schedule_.set(schedule::predecessor_id, other);
-            complete_ = complete_ && !other;
-        }
     }
 
     void free_all() {
@@ -409,25 +382,6 @@ bool review_all_schedules(Store& store) {
                        return Next::go_on;
                    });
     return complete;
-}
-
-std::optional<int64> find_running_namesake(Store& store, const Row& schedule) {
-    std::optional<int64> found;
-    if (!catalog::has(schedule::predecessor_id)) {
-        return found;
-    }
-    const auto look = [&](const Row& job) {
-        if (job.find(job::schedule_name) == schedule.get(schedule::name) &&
-            has_privs_of_role(pg::role_oid(schedule.get(schedule::owner)),
-                              pg::role_oid(job.get(job::owner))) &&
-            !find_schedule(store, job.get(job::schedule_id))) {
-            found = job.get(job::schedule_id);
-        }
-        return found ? Next::stop : Next::go_on;
-    };
-    store.for_each(job::running, {}, look);
-    store.for_each(job::open_runs, {}, look);
-    return found;
 }
 
 bool is_armed(const Row& schedule) {

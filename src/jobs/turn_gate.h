@@ -39,10 +39,6 @@ void review_turns_of(Store& store, Row& schedule);
 // review_all_turns() for every schedule, after the tables were written by hand.
 bool review_all_schedules(Store& store);
 
-// The id of a removed schedule of the same name that still has a run going. A run that the owner
-// could neither see nor cancel does not count.
-std::optional<int64> find_running_namesake(Store& store, const Row& schedule);
-
 // Whether the scheduler should fire it when next_fire_at comes.
 bool is_armed(const Row& schedule);
 

@@ -4,6 +4,7 @@
 #include "jobs/apply.h"
 #include "jobs/gates.h"
 #include "jobs/history.h"
+#include "jobs/namesakes.h"
 #include "jobs/options.h"
 #include "jobs/requests.h"
 #include "jobs/runs.h"

@@ -127,8 +127,8 @@ TEST(damaged_text_keeps_the_invariants) {
         "@every 1h30m",
         "0 0 0 ? * fri-mon/2",
         "every other Friday at 5:30pm",
-        "DTSTART;TZID=\"Asia/Tokyo\":20260108T090000 RRULE:FREQ=WEEKLY;COUNT=20;BYDAY=MO,FR "
-        "EXDATE:20260309",
+        ("DTSTART;TZID=\"Asia/Tokyo\":20260108T090000 RRULE:FREQ=WEEKLY;COUNT=20;BYDAY=MO,FR "
+         "EXDATE:20260309"),
         "FREQ=MONTHLY;BYDAY=-1FR,TU;BYSETPOS=1,-2;UNTIL=20270101T000000Z"};
     const std::string_view alphabet = " ,-/*?#@$LW01279(\xa0\xc2;:=\n";
     unsigned seed = 1;
