@@ -84,6 +84,11 @@ RECUR_SQL_FUNCTION(recur_rerun) {
     with_existing_schedule(fcinfo, "recur.rerun()", [&](Store& store, Row& schedule) {
         schedules::rerun(store, schedule, first_at, last_at, add_id, fcinfo->resultinfo);
     });
+    if (tuplestore_tuple_count(castNode(ReturnSetInfo, fcinfo->resultinfo)->setResult) == 0) {
+        ereport(
+            NOTICE, errmsg("the schedule has no past occurrence in that range"),
+            errhint("A date alone means its midnight. For a whole day, give its end as last_at."));
+    }
     return 0;
 }
 

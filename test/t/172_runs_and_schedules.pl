@@ -181,6 +181,8 @@ sql($node, q{SELECT recur.schedule('minutely', '* * * * *', queue => 'nobody', s
 sub reruns { return sql($node, "BEGIN; SELECT count(*) FROM recur.rerun('minutely', $_[0]); ROLLBACK") }
 is(reruns(q{'2024-01-01 10:00'}), 1, 'one time is a range');
 is(reruns(q{'2024-01-01 10:00:01'}), 0, 'which may hold no occurrence');
+like(($node->psql('postgres', q{SELECT recur.rerun('minutely', '2024-01-01 10:00:01')}))[2],
+	qr/NOTICE: .*no past occurrence/, 'and then it says so');
 is(reruns(q{'2998-01-01', '2999-01-01'}), 0, 'the future is left out');
 is(reruns(q{'1999-01-01', '2020-01-01 00:01'}), 2, 'and so is the time before starts_at');
 is(reruns(q{'2024-01-01', timestamptz '2024-01-01' + interval '9999 minutes'}), 10000, 'it takes 10,000');
