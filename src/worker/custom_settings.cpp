@@ -16,7 +16,7 @@ constexpr int kMostPlaceholders = 250;
 constexpr char kMark = '\x01';
 
 struct Placeholder {
-    config_generic* setting;
+    config_generic* setting;  // null once PostgreSQL has freed or dropped it
     const char* name;
     const char* hidden_name;
     Size libraries;  // a library that was loaded since may have claimed the name
@@ -67,6 +67,10 @@ void hide_new_placeholders() {
 #endif
 }
 
+bool is_placeholder(const char* name) {
+    return (GetConfigOptionFlags(name, true) & GUC_CUSTOM_PLACEHOLDER) != 0;
+}
+
 Placeholder* newest_named(const char* name) {
     for (int i = list_length(placeholders) - 1; i >= 0; i--) {
         auto* placeholder = static_cast<Placeholder*>(list_nth(placeholders, i));
@@ -80,12 +84,13 @@ Placeholder* newest_named(const char* name) {
 }  // namespace
 
 void before_set(const char* name) {
-    if (strchr(name, GUC_QUALIFIER_SEPARATOR) == nullptr ||
-        (GetConfigOptionFlags(name, true) & GUC_CUSTOM_PLACEHOLDER) != 0) {
+    if (strchr(name, GUC_QUALIFIER_SEPARATOR) == nullptr || is_placeholder(name) ||
+        GetConfigOption(name, true, false) != nullptr) {
         return;
     }
     Placeholder* placeholder = newest_named(name);
-    if (placeholder != nullptr && placeholder->libraries == EstimateLibraryStateSpace()) {
+    if (placeholder != nullptr && placeholder->setting != nullptr &&
+        placeholder->libraries == EstimateLibraryStateSpace()) {
         set_hidden(*placeholder, false);
     } else {
         must_search = true;
@@ -102,12 +107,12 @@ void hide_unset() {
         if (placeholder->is_hidden) {
             continue;
         }
-        if (placeholder->libraries == EstimateLibraryStateSpace()) {
+        // Defining the name frees its placeholder, even if the library then fails to load.
+        if (is_placeholder(placeholder->name)) {
             set_hidden(*placeholder, true);
         } else {
-            // The library may have freed it. If not, the search finds it again.
+            placeholder->setting = nullptr;
             placeholder->is_hidden = true;
-            must_search = true;
         }
     }
     if (std::exchange(must_search, false)) {
