@@ -94,6 +94,17 @@ LOCK jobs;
 SELECT n FROM jobs, recur.schedules WHERE name = 'guarded' FOR UPDATE OF jobs;
 COMMIT;
 
+-- Nor does a lock that the transaction already had count against them, as after CREATE EXTENSION or ANALYZE.
+RESET SESSION AUTHORIZATION;
+BEGIN;
+ANALYZE recur.schedules;
+LOCK recur.skips;
+SET SESSION AUTHORIZATION regress_both;
+LOCK jobs;
+CREATE TEMP VIEW all_schedules AS TABLE recur.schedules;
+SELECT pg_temp.outcome('LOCK all_schedules');
+ROLLBACK;
+
 RESET SESSION AUTHORIZATION;
 SELECT owner, state, command FROM recur.jobs WHERE owner = 'regress_alice';
 

@@ -6,18 +6,19 @@
 namespace recur::hooks {
 namespace {
 
-bool is_locked_against_writers(Oid table) {
+// The LOCK TABLE under way, which runs no code and so cannot nest. What its transaction had locked
+// before, in ANALYZE or as a superuser, is not its doing.
+LOCKMODE requested_mode = NoLock;
+std::array<Oid, table::kTableCount> locked_before{};
+
+bool holds_requested_lock(Oid table) {
     LOCKTAG tag;
     SET_LOCKTAG_RELATION(tag, MyDatabaseId, table);
-    const auto modes = {ShareUpdateExclusiveLock, ShareLock, ShareRowExclusiveLock, ExclusiveLock,
-                        AccessExclusiveLock};
-    return std::any_of(modes.begin(), modes.end(), [&](LOCKMODE mode) {
 #if PG_VERSION_NUM >= 170000
-        return LockHeldByMe(&tag, mode, false);
+    return LockHeldByMe(&tag, requested_mode, false);
 #else
-        return LockHeldByMe(&tag, mode);
+    return LockHeldByMe(&tag, requested_mode);
 #endif
-    });
 }
 
 // Takes no lock, since it runs in every session whether or not that uses the extension.
@@ -63,9 +64,14 @@ void refuse_extension_lock(Node* statement) {
 }
 
 void refuse_table_locks(const LockStmt* statement) {
-    if (statement->mode <= RowExclusiveLock || superuser()) {
+    requested_mode = statement->mode <= RowExclusiveLock || superuser() ? NoLock : statement->mode;
+    if (requested_mode == NoLock) {
         return;
     }
+    locked_before = table::catalog::table_oids_if_installed();
+    std::replace_if(
+        locked_before.begin(), locked_before.end(),
+        [](Oid table) { return !holds_requested_lock(table); }, InvalidOid);
     ListCell* cell = nullptr;
     foreach (cell, statement->relations) {
         refuse_if_ours(RangeVarGetRelid(lfirst_node(RangeVar, cell), NoLock, true));
@@ -73,8 +79,11 @@ void refuse_table_locks(const LockStmt* statement) {
 }
 
 void refuse_held_table_locks() {
-    if (!superuser()) {
-        refuse_any_table(is_locked_against_writers);
+    if (requested_mode != NoLock) {
+        refuse_any_table([](Oid table) {
+            return holds_requested_lock(table) &&
+                   std::count(locked_before.begin(), locked_before.end(), table) == 0;
+        });
     }
 }
 
