@@ -21,7 +21,8 @@ SELECT argument, outcome(format($$enqueue('SELECT 1', %s)$$, argument)) FROM unn
     $$run_at => 'infinity'$$, $$run_at => '-infinity'$$, $$max_attempts => 0$$,
     $$retry_delay => '-1 microsecond'$$, $$retry_delay => '100 years 1 second'$$,
     $$retry_delay => '178000000 years'$$, $$timeout => '0'$$, $$timeout => '1 day -25 hours'$$,
-    $$timeout => '200 years'$$]) argument;
+    $$timeout => '200 years'$$, $$timeout => '1000000 years -359999999 days'$$,
+    $$timeout => '-10000 years 3600001 days'$$]) argument;
 SELECT outcome($$cancel(NULL)$$);
 SELECT outcome($$retry(NULL)$$);
 

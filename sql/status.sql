@@ -136,6 +136,10 @@ UPDATE recur.jobs SET finished_at = now() - interval '61 minutes' WHERE schedule
 TABLE seen;
 SELECT recur.pause('watched');
 TABLE seen;
+-- The last start that a timestamp can hold leaves no room to add expect_every.
+SELECT recur.schedule('distant', '0 2 * * *', queue => 'q', starts_at => '294276-12-31', expect_every => '2 days') > 0 AS defined;
+SELECT is_stale FROM recur.conditions WHERE name = 'distant';
+SELECT ok FROM recur.health() WHERE name = 'stale_schedules';
 ROLLBACK TO empty;
 
 -- Under forbid, a run counts as hung once it costs occurrences and takes far longer than others have.

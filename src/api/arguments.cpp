@@ -111,7 +111,11 @@ int32 checked_count(const Argument& argument, int32 least, int32 most) {
 const Interval* checked_interval(const Argument& argument, Duration shortest) {
     const auto* interval = argument.get<const Interval*>();
     const Duration duration = pg::duration_of(interval);
-    if (duration < shortest || duration > kLongestDuration) {
+    // SQL adds the parts to a timestamp one by one, so huge ones overflow even if they cancel out.
+    const Interval months{0, 0, interval->month};
+    const Interval days{0, interval->day, 0};
+    if (duration < shortest || std::max({duration, abs(pg::duration_of(&months)),
+                                         abs(pg::duration_of(&days))}) > kLongestDuration) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("%s is out of range", argument.name),
                 errhint("Give an interval %s zero and at most 100 years, such as '30 seconds'.",

@@ -102,7 +102,9 @@ SELECT s.id, s.name, s.owner, s.cron, s.time_zone, s.next_fire_at, s.paused, s.w
         FROM (SELECT ended_at FROM recur.ended_runs r
               WHERE r.schedule_id BETWEEN s.id AND s.id AND outcome = 'succeeded'
               ORDER BY r.schedule_id DESC, r.id DESC LIMIT 10) newest) AS last_success_at,
-       CASE WHEN greatest(s.watched_since, s.starts_at) + s.expect_every < statement_timestamp() THEN NOT EXISTS (
+       -- starts_at may be so far off that the sum would overflow.
+       CASE WHEN s.starts_at > statement_timestamp() THEN NULL
+            WHEN greatest(s.watched_since, s.starts_at) + s.expect_every < statement_timestamp() THEN NOT EXISTS (
            SELECT FROM (SELECT ended_at FROM recur.ended_runs r
                         WHERE r.schedule_id BETWEEN s.id AND s.id AND outcome = 'succeeded'
                         ORDER BY r.schedule_id DESC, r.id DESC LIMIT 3) newest
