@@ -5,7 +5,6 @@
 #include "ipc/queues.h"
 #include "jobs/requests.h"
 #include "jobs/restore_lock.h"
-#include "jobs/runs.h"
 
 namespace recur::api {
 
@@ -13,44 +12,22 @@ using table::Table;
 
 namespace {
 
-// What this transaction may have deleted. The trigger fires before its statement, so that is made
-// up for at commit.
-struct Losses {
-    bool requests = false;
-    bool steps = false;
-};
-Losses losses;
-
-// Only its step releases a job, so it would wait for ever.
-void cancel_jobs_without_step(jobs::Store& store) {
-    store.for_each(job::step_unfinished, {}, [&](jobs::Row& job) {
-        if (!store.first(step::by_run, {same_as(step::run_id, job, job::run_id),
-                                        same_as(step::name, job, job::step)})) {
-            jobs::cancel(store, job, [](const jobs::Row& /*job*/) {});
-        }
-        return jobs::Next::go_on;
-    });
-}
+bool has_lost_requests = false;
 
 void at_transaction_event(XactEvent event, void* /*unused*/) {
-    const Losses lost = std::exchange(losses, {});
-    if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE) {
-        return;
-    }
-    if (lost.steps) {
-        jobs::with_store_if_installed(cancel_jobs_without_step);
-    }
-    if (lost.requests) {
+    if (std::exchange(has_lost_requests, false) &&
+        (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)) {
         jobs::with_store_if_installed(jobs::request_review_of_all);
     }
 }
 
-void mend_at_commit(bool& loss) {
+// The trigger fires before its statement, which would remove a request that was made now.
+void review_all_at_commit() {
     static bool is_registered = false;
     if (!std::exchange(is_registered, true)) {
         RegisterXactCallback(at_transaction_event, nullptr);
     }
-    loss = true;
+    has_lost_requests = true;
 }
 
 }  // namespace
@@ -76,12 +53,8 @@ RECUR_SQL_FUNCTION(recur_guard_direct_write) {
     }
     jobs::with_store([&](jobs::Store& store) {
         const auto is = [&](Table each) { return table == table::catalog::table_oid(each); };
-        const bool may_lose_rows = !TRIGGER_FIRED_BY_INSERT(trigger->tg_event);
-        if (is(Table::steps) && may_lose_rows) {
-            mend_at_commit(losses.steps);
-        }
-        if (is(Table::requests) && may_lose_rows) {
-            mend_at_commit(losses.requests);
+        if (is(Table::requests) && !TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
+            review_all_at_commit();
         } else if (is(Table::schedules) || is(Table::jobs) || is(Table::limits) ||
                    is(Table::steps)) {
             jobs::request_review_of_all(store);

@@ -78,6 +78,7 @@ is(jobs_in($id) . steps_of($node, $id), 0, 'deleting the first job takes the who
 
 $id = start_run('deleted');
 sql($node, "DELETE FROM recur.steps WHERE run_id = $id");
+work_off($node, 'deleted') for 1, 2;
 is(run_outcome($node, $id), 'cancelled', 'a run whose steps are deleted ends');
 is(sql($node, 'SELECT count(*) FROM recur.jobs WHERE finished_at IS NULL'), 0, 'and leaves no job waiting');
 

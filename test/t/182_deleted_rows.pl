@@ -32,6 +32,7 @@ my $IN_LIMIT = qq{
 	SELECT recur.enqueue($IN_FRONT, limit_name => 'one');
 	SELECT recur.claim('front');
 	SELECT recur.enqueue('SELECT', limit_name => 'one')};
+my $END_FRONT = q{SELECT recur.complete(id, attempt) FROM recur.claim('front')};
 my $IN_RUN = q{
 	SELECT recur.enqueue($$
 		SELECT recur.step('front', queue => 'front');
@@ -69,8 +70,8 @@ my @cases = (
 	],
 	[ 'step', $IN_RUN, $DELETE_FRONT, 'succeeded' ],
 	[ 'step', $IN_RUN, q{DELETE FROM recur.jobs WHERE run_id IS NULL}, '' ],
-	[ 'step', $IN_RUN, q{DELETE FROM recur.steps WHERE name = 'behind'}, 'cancelled' ],
-	[ 'step', $IN_RUN, 'TRUNCATE recur.steps', 'cancelled' ]);
+	[ 'step', $IN_RUN, "DELETE FROM recur.steps WHERE name = 'behind'; $END_FRONT", 'cancelled' ],
+	[ 'step', $IN_RUN, "TRUNCATE recur.steps; $END_FRONT", 'cancelled' ]);
 
 for my $case (@cases)
 {
