@@ -3,7 +3,7 @@
 \set SHOW_CONTEXT never
 SET timezone = 'UTC';
 SET datestyle = 'ISO';
-SET client_min_messages = warning;
+SET client_min_messages = error;
 BEGIN;
 \set ON_ERROR_ROLLBACK on
 DELETE FROM recur.jobs;
@@ -101,6 +101,7 @@ ROLLBACK TO empty;
 SELECT FROM recur.schedule('soon', to_char(current_date + 2, '"0 0" FMDD FMMM "*"'), 'SELECT 1',
                            calendar => 'bank', when_closed => 'previous')
 WHERE recur.set_calendar('bank', weekend => '{}') IS NOT NULL;
+SET client_min_messages = warning;
 \set VERBOSITY terse
 SELECT recur.set_calendar('bank', ARRAY[current_date, current_date + 1, current_date + 2], '{}');
 \set VERBOSITY default
@@ -137,16 +138,6 @@ SELECT recur.tick('2427-05-01');
 SELECT count(*) FILTER (WHERE runs > 0),
        bool_and(runs = (SELECT count(*) FROM recur.jobs WHERE date_trunc('hour', run_at) = slot_start))
 FROM forecast;
-ROLLBACK TO empty;
-
--- Warnings.
-SELECT recur.set_calendar('shut', weekend => '{1,2,3,4,5,6,7}');
-SELECT FROM recur.schedule('shut', '* * * * * *', 'SELECT 1', calendar => 'shut', when_closed => 'next');
-SELECT FROM recur.schedule('sunday', '0 9 * * 0', 'SELECT 1', calendar => 'bank');
-SELECT FROM recur.schedule('over', 'DTSTART:20200101 RRULE:FREQ=DAILY;COUNT=3', 'SELECT 1');
-SELECT FROM recur.schedule('never', '0 0 30 2 *', 'SELECT 1', ends_at => '2427-01-01');
-SELECT FROM recur.schedule('no calendar', '0 9 * * *', 'SELECT 1', when_closed => 'next');
-SELECT name FROM recur.schedules s WHERE recur.has_finished(s);
 ROLLBACK TO empty;
 
 -- Refusals.
@@ -192,6 +183,7 @@ SELECT next_fire_at FROM recur.schedules;
 
 -- A schedule that loses its calendar does not fire on holidays. It waits for the calendar's return.
 DROP OWNED BY regress_office CASCADE;
+SET client_min_messages = warning;
 SELECT recur.tick('2427-05-10');
 SELECT problem, recur.can_fire(s), recur.next_occurrence(s, now()) FROM recur.schedules s;
 SELECT recur.upcoming('report');

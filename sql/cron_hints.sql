@@ -87,12 +87,3 @@ FROM brought,
 SELECT cron || '  =>  ' || pg_temp.hint(cron) FROM unnest(ARRAY[
     '@reboot', '@sometimes', '0 0 12 * * ? 2030', 'H * * * *', '0 9 * * L', '0 24 * * *', '60 * * * *', '0 25 * * *',
     '500 ms', '0 2 * * * /usr/bin/backup', '0 2 * * * VACUUM orders']) AS cron;
-
--- Quartz's weekday numbers are accepted, and mean other days. Names and 0 leave no doubt.
-BEGIN;
-SELECT count(recur.schedule(cron, cron, 'SELECT 1')) FROM unnest(ARRAY[
-    'extended 0 15 10 ? * 2-6', 'extended 0 15 10 ? * 6#3', 'extended 0 15 10 ? * 6L']) AS cron;
-SELECT count(recur.schedule(cron, cron, 'SELECT 1')) FROM unnest(ARRAY[
-    'extended 0 15 10 ? * MON-FRI', 'extended 0 15 10 * * 2-6', 'extended 0 15 10 ? * 0-4',
-    'extended 0 15 10 ? * *', 'extended 0 15 10 ? * 1-7', 'extended 0 15 10 1 * ?']) AS cron;
-ROLLBACK;

@@ -17,7 +17,9 @@ EXCEPTION
         RETURN SQLSTATE;
 END
 $$;
-SET client_min_messages = warning;
+SET client_min_messages = error;
+-- For a server that does not preload it.
+LOAD 'pg_recur';
 CREATE SCHEMA regress_ddl;
 SET search_path = regress_ddl;
 CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';

@@ -5,10 +5,12 @@
 namespace recur::ipc::counters {
 namespace {
 
+constexpr size_t kStartCounters = 4096;
+
 struct Counters {
     static constexpr const char* kName = "pg_recur counters";
 
-    std::array<pg_atomic_uint32, 4096> starts;
+    std::array<pg_atomic_uint32, kStartCounters> starts;
     bool has_crashed;
     SteadyTime first_asked_at;
     std::array<std::pair<Oid, bool>, 4096> mentioned;
@@ -33,11 +35,10 @@ using Shared = Segment<Counters>;
 void request_memory() { Shared::request(); }
 
 uint32 count_start(uint64 lane) {
-    static uint32 own_starts = 0;
+    static std::array<uint32, kStartCounters> own_starts{};
     Counters* shared = Shared::get();
-    return shared != nullptr
-               ? pg_atomic_add_fetch_u32(&shared->starts[lane % shared->starts.size()], 1)
-               : ++own_starts;
+    return shared != nullptr ? pg_atomic_add_fetch_u32(&shared->starts[lane % kStartCounters], 1)
+                             : ++own_starts[lane % kStartCounters];
 }
 
 bool is_soon_after_crash(Duration period) {
