@@ -106,11 +106,14 @@ WallTime ReadyJobs::first_due_at() {
     return kNever;
 }
 
+bool ReadyJobs::may_be_overdue_below(int priority) const {
+    return std::any_of(cursor_.next_.begin() + priority, cursor_.next_.end(),
+                       [&](const ipc::Position& row) { return row.at < now_ - kLongWait; });
+}
+
 // Starts are counted only while a job of a lower priority may be overdue.
 std::optional<int> ReadyJobs::priority_to_relieve() {
-    const auto may_be_overdue = [&](const ipc::Position& row) { return row.at < now_ - kLongWait; };
-    if (std::none_of(cursor_.next_.begin() + 1, cursor_.next_.end(), may_be_overdue) ||
-        ipc::counters::count_start(lane_) % kReliefEvery != 0) {
+    if (!may_be_overdue_below(1) || ipc::counters::count_start(lane_) % kReliefEvery != 0) {
         return std::nullopt;
     }
     int oldest = 1;

@@ -49,23 +49,25 @@ class ReadyJobs {
 public:
     ReadyJobs(Store& store, Cursor& cursor, Datum owner, std::optional<std::string_view> queue);
 
-    // Offers due jobs in the order in which they are to start, until one is taken. `offer` takes a
-    // Row&, which is not locked, and returns Offer.
+    // Offers due jobs in the order in which they are to start, until one is taken, or up to `most`
+    // that follow each other. `offer` takes a Row&, which is not locked, and returns Offer.
     template <typename Visit>
-    bool take_one(Visit offer) {
-        bool found = false;
-        const auto until_found = [&](Row& job) {
-            const Offer result = found ? Offer::enough : offer(job);
-            found = found || result == Offer::taken;
+    bool take(int most, Visit offer) {
+        int taken = 0;
+        int wanted = 1;
+        const auto until_enough = [&](Row& job) {
+            const Offer result = taken == wanted ? Offer::enough : offer(job);
+            taken += static_cast<int>(result == Offer::taken);
             return result;
         };
         if (const auto overdue = priority_to_relieve()) {
-            scan(*overdue, until_found);
+            scan(*overdue, until_enough);
         }
-        for (int priority = 1; priority <= ipc::kPriorityLevels && !found; priority++) {
-            scan(priority, until_found);
+        for (int priority = 1; priority <= ipc::kPriorityLevels && taken == 0; priority++) {
+            wanted = may_be_overdue_below(priority) ? 1 : most;
+            scan(priority, until_enough);
         }
-        return found;
+        return taken > 0;
     }
 
     // Offers the due jobs of one priority, oldest first.
@@ -100,7 +102,7 @@ public:
     // When the first job of a priority that was not tried is due.
     WallTime next_at(int priority);
 
-    // When the job that take_one() would offer first became due.
+    // When the job that take() would offer first became due.
     WallTime first_due_at();
 
     [[nodiscard]] bool passed_locked() const { return passed_locked_; }
@@ -119,6 +121,7 @@ private:
 
     Next record(Pass& pass, ipc::Position row, Offer result);
     void finish(const Pass& pass);
+    [[nodiscard]] bool may_be_overdue_below(int priority) const;
     std::optional<int> priority_to_relieve();
     Offer start_locked(Store& store, Row& job, const Event& event, WallTime started_at);
 

@@ -36,7 +36,8 @@ public:
             if (next == nullptr) {
                 break;
             }
-            next->is_empty = !next->jobs.take_one([&](Row& job) { return lease(*next, job); });
+            const int most = list_length(sources) == 1 ? request_.max_jobs - count_ : 1;
+            next->is_empty = !next->jobs.take(most, [&](Row& job) { return lease(*next, job); });
         }
         ListCell* cell = nullptr;
         foreach (cell, sources) {

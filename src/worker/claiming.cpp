@@ -50,7 +50,7 @@ public:
           ready_(store, cursor, pg::role_datum(own_slot::lane().owner), std::nullopt) {}
 
     jobs::ScanEnd run() {
-        ready_.take_one([&](Row& job) { return take_first(job); });
+        ready_.take(1, [&](Row& job) { return take_first(job); });
         if (batch_priority_) {
             ready_.scan(*batch_priority_, [&](Row& job) { return add_to_batch(job); });
         }
