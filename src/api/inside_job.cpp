@@ -68,10 +68,8 @@ void check_payloads(const Arguments& arguments, const Row& definition, Oid owner
     });
 }
 
-}  // namespace
-
 // A statement that began before ALTER EXTENSION UPDATE expects only the columns of that time.
-static Datum as_caller_expects(HeapTuple job, FunctionCallInfo call) {
+Datum as_caller_expects(HeapTuple job, FunctionCallInfo call) {
     const auto* info = reinterpret_cast<ReturnSetInfo*>(call->resultinfo);
     if (info == nullptr || !IsA(info, ReturnSetInfo) || info->expectedDesc == nullptr ||
         info->expectedDesc->natts >= static_cast<int>(HeapTupleHeaderGetNatts(job->t_data))) {
@@ -86,6 +84,8 @@ static Datum as_caller_expects(HeapTuple job, FunctionCallInfo call) {
     heap_deform_tuple(job, all, values, nulls);
     return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
 }
+
+}  // namespace
 
 RECUR_SQL_FUNCTION(recur_current_job) {
     refuse_in_batch("recur.current_job()");

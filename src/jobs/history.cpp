@@ -2,7 +2,7 @@
 
 #include "jobs/apply.h"
 #include "jobs/gates.h"
-#include "jobs/limit_gate.h"
+#include "jobs/limit_places.h"
 #include "jobs/runs.h"
 #include "pg/settings.h"
 

@@ -30,7 +30,4 @@ bool start_within_limit(Store& store, Row& job, const Transition& start);
 // Whether a schedule or an unfinished job names it, leaving out the owners that `ignores` accepts.
 bool limit_is_in_use(Store& store, std::string_view name, bool (*ignores)(Datum owner) = nullptr);
 
-// Deletes a batch of the starts that no rate counts any more. True if more may be left.
-bool prune_limit_starts(Store& store);
-
 }  // namespace recur::jobs
