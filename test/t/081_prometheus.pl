@@ -1,6 +1,6 @@
 # docs/examples/prometheus*.yaml, served by the real exporters to a monitoring role.
 #
-# Packages: prometheus-postgres-exporter
+# Packages: prometheus-postgres-exporter prometheus-sql-exporter
 # Versions: one
 use strict;
 use warnings FATAL => 'all';

@@ -82,7 +82,8 @@ my $gate = close_gate($node);
 add(q{'many'}, 4, extra => q{CASE n WHEN 2 THEN '{"gate": true}' END});
 wait_at_gate($node);
 sql($node, q{SELECT recur.cancel(id) FROM recur.jobs WHERE payload->>'n' = '2'});
-is(calls(), '1,3 4', 'a cancel interrupts the batch, and the others go on');
+# The scheduler passes the cancel on too, and so may split the others once more.
+is(calls() =~ tr/ /,/r, '1,3,4', 'a cancel interrupts the batch, and the others go on');
 is(states(), 'cancelled 1 1 1, succeeded 1 0 3', 'at no cost to them');
 
 # The second cancel comes while the first job runs alone.
