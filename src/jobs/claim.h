@@ -56,7 +56,10 @@ public:
         int taken = 0;
         int wanted = 1;
         const auto until_enough = [&](Row& job) {
-            const Offer result = taken == wanted ? Offer::enough : offer(job);
+            if (taken == wanted) {
+                return Offer::enough;
+            }
+            const Offer result = store_.is_being_changed(job) ? Offer::locked : offer(job);
             taken += static_cast<int>(result == Offer::taken);
             return result;
         };

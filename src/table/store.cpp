@@ -140,6 +140,18 @@ Lock Store::lock_tuple(OpenTable& table, ItemPointerData& tid, Wait wait, LockTu
     return result == TM_Ok ? Lock::taken : Lock::gone;
 }
 
+bool Store::is_being_changed(const Row& row) {
+    HeapTupleHeader header = row.stored->t_data;
+    const TransactionId writer = HeapTupleHeaderGetRawXmax(header);
+    if ((header->t_infomask & (HEAP_XMAX_INVALID | HEAP_XMAX_IS_MULTI)) != 0 ||
+        HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask) ||
+        TransactionIdIsCurrentTransactionId(writer) || !TransactionIdIsInProgress(writer)) {
+        return false;
+    }
+    blocker_ = writer;
+    return true;
+}
+
 Lock Store::lock(Row& row, Wait wait) {
     OpenTable& table = open_table(row.table);
     ItemPointerData tid = row.tid;

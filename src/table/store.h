@@ -112,6 +112,10 @@ public:
     // Locks only the version that was read, which is gone if anyone has changed it since.
     Lock lock_version(const Row& row, Wait wait, LockTupleMode mode = LockTupleNoKeyExclusive);
 
+    // Whether an open transaction had already changed the version when it was read. Far cheaper
+    // than trying to lock it, and true of every job that another worker is just claiming.
+    bool is_being_changed(const Row& row);
+
     // Who held the row that was last found busy. Invalid if several do.
     [[nodiscard]] TransactionId blocker() const { return blocker_; }
 
