@@ -58,6 +58,7 @@ build_extension() {
         flock 9
         mirror_sources "$build_dir" Makefile pg_recur.control src
         make -C "$build_dir" --silent --no-print-directory --keep-going -j"$(nproc)" \
+            --file=Makefile --file="$checkout/scripts/lib/precompile.mk" \
             "${make_args[@]}" >&2 || die "the build failed"
     ) 9>"$build_dir/.lock"
 }

@@ -9,7 +9,7 @@ OUT = build
 FUZZ_SECONDS = 600
 
 PLANNER = $(wildcard $(SRC)/timetable/*.cpp)
-PURE = $(PLANNER) $(wildcard $(addprefix $(SRC)/,base/*.cpp launcher/policy*.cpp jobs/transition.cpp jobs/step_rules.cpp))
+PURE = $(PLANNER) $(wildcard $(addprefix $(SRC)/,base/*.cpp launcher/policy*.cpp jobs/transition.cpp))
 HEADERS = $(wildcard $(SRC)/base/*.h $(SRC)/timetable/*.h *.h)
 OBJECTS = $(PURE:$(SRC)/%.cpp=$(OUT)/src/%.o) $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
 
