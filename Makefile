@@ -56,7 +56,7 @@ object-dirs:
 	@$(MKDIR_P) $(sort $(dir $(OBJS)))
 
 # The TAP tests against the installed extension. scripts/test also gives them older servers.
-PROVE_TESTS = test/t/*.pl
+PROVE_TESTS = test/t/*/*.pl
 PROVE_FLAGS += -I $(abspath $(SOURCE))/test/lib
 prove_installcheck:
 	$(prove_installcheck)

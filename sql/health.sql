@@ -1,4 +1,4 @@
--- The checks that read the tables. Those of the server are in test/t/080_health.pl.
+-- The checks that read the tables. Those of the server are in test/t/status/health.pl.
 SET client_min_messages = error;
 BEGIN;
 DELETE FROM recur.jobs;

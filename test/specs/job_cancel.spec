@@ -1,5 +1,5 @@
 # cancel against the end of an attempt: the first to commit wins, and no later attempt starts.
-# A queue job stands in for a command here. test/t/016_cancel.pl has the same races with an executor.
+# A queue job stands in for a command here. test/t/jobs/cancel.pl has the same races with an executor.
 
 setup
 {

@@ -1,4 +1,4 @@
-# What recur.report() says, to whom, and within which bounds. 151_report_browser.pl has how it looks.
+# What recur.report() says, to whom, and within which bounds. test/t/status/report_browser.pl has how it looks.
 use strict;
 use warnings FATAL => 'all';
 
