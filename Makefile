@@ -1,17 +1,17 @@
 EXTENSION = pg_recur
-EXTVERSION = 0.2.0
-PREVIOUS_VERSION = 0.1.0
+EXTVERSION = 0.3.0
+PREVIOUS_VERSION = 0.2.0
 
 # PGXS sets srcdir only when it is included, which is too late for these lists.
 SOURCE := $(patsubst %/,%,$(or $(VPATH),$(dir $(firstword $(MAKEFILE_LIST)))))
 sources = $(sort $(patsubst $(SOURCE)/%,%,$(wildcard $(addprefix $(SOURCE)/,$(1)))))
 
 MODULE_big = pg_recur
-OBJS := $(patsubst %.cpp,%.o,$(call sources,src/*.cpp src/*/*.cpp))
+OBJS := $(patsubst %.cpp,%.o,$(filter-out src/http/%,$(call sources,src/*.cpp src/*/*.cpp src/*/*/*.cpp)))
 FRESH_SQL = $(EXTENSION)--$(EXTVERSION).sql
 UPDATE_SQL = $(EXTENSION)--$(PREVIOUS_VERSION)--$(EXTVERSION).sql
 DATA_built = $(FRESH_SQL) $(UPDATE_SQL)
-DATA = $(call sources,src/install/released/*.sql)
+DATA = $(call sources,src/install/released/*.sql src/install/updates/*.sql)
 
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
@@ -25,30 +25,34 @@ ICU_LDLIBS := $(shell pkg-config --libs icu-i18n)
 PG_CXXFLAGS = -std=c++17 -fno-exceptions -fno-rtti -fno-threadsafe-statics -Wextra -MMD -MP $(COPT)
 PG_CPPFLAGS = -I$(SOURCE)/src -isystem $(includedir_server) $(ICU_CPPFLAGS)
 SHLIB_LINK = $(ICU_LDLIBS)
-EXTRA_CLEAN = $(OBJS:.o=.d)
+EXTRA_CLEAN = $(OBJS:.o=.d) table_comments.sql
 
 # PGXS would compile bitcode without the flags above.
 override with_llvm = no
 
-# The second extension, pg_recur_cron. Its rules must not become the default goal.
+# The companion extensions and the report bring their own rules, which must not become the default goal.
 .DEFAULT_GOAL := all
--include $(SOURCE)/src/pg_cron/pg_cron.mk
-include $(SOURCE)/src/report/report.mk
+include $(wildcard $(SOURCE)/src/*/*.mk)
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-# The parts that both scripts share and those of one script's own folder, in the order of their names.
-part_names = $(sort $(notdir $(call sources,src/install/both/*.sql src/install/$(1)/*.sql)))
-parts = $(foreach name,$(call part_names,$(1)),$(call sources,src/install/both/$(name) src/install/$(1)/$(name)))
+# The files that match each pattern in turn.
+parts = $(foreach pattern,$(1),$(call sources,src/install/$(pattern).sql))
+UPDATE = updates/$(PREVIOUS_VERSION)--$(EXTVERSION)
+ROUTINES = schema/functions/* schema/status/* schema/pg_cron/* schema/script_security schema/script_grants
 
-# Only an update may replace an object: a fresh install would adopt one that someone had planted.
-$(FRESH_SQL): $(call parts,fresh)
-	$(JOIN_PARTS) | sed 's/^CREATE OR REPLACE /CREATE /' > $@
-
-$(UPDATE_SQL): $(call parts,update)
+$(FRESH_SQL): $(call parts,schema/script_start schema/types/* schema/tables/* $(ROUTINES) schema/script_end)
 	$(JOIN_PARTS) > $@
+
+# An update defines every function, view and comment anew, so only the tables' changes are written twice.
+$(UPDATE_SQL): $(call parts,schema/script_start $(UPDATE)/before_* $(UPDATE)/tables $(ROUTINES) $(UPDATE)/after_* \
+		schema/script_end) table_comments.sql
+	$(JOIN_PARTS) | sed -E 's/^CREATE (FUNCTION|PROCEDURE|VIEW) /CREATE OR REPLACE \1 /' > $@
+
+table_comments.sql: $(call parts,schema/tables/*)
+	grep -h '^COMMENT ON ' $^ > $@
 
 # A build outside the source tree starts without its folders.
 $(OBJS): | object-dirs

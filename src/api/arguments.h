@@ -27,8 +27,7 @@ struct Argument {
 };
 
 // A call's arguments, by the names in the function's declaration. One that the declaration lacks
-// reads as NULL, which is how the library serves the declarations of earlier versions. The
-// names are kept in fn_extra.
+// reads as NULL, so functions can share the code that reads them. The names are kept in fn_extra.
 class Arguments {
 public:
     explicit Arguments(FunctionCallInfo call);

@@ -68,23 +68,6 @@ void check_payloads(const Arguments& arguments, const Row& definition, Oid owner
     });
 }
 
-// A statement that began before ALTER EXTENSION UPDATE expects only the columns of that time.
-Datum as_caller_expects(HeapTuple job, FunctionCallInfo call) {
-    const auto* info = reinterpret_cast<ReturnSetInfo*>(call->resultinfo);
-    if (info == nullptr || !IsA(info, ReturnSetInfo) || info->expectedDesc == nullptr ||
-        info->expectedDesc->natts >= static_cast<int>(HeapTupleHeaderGetNatts(job->t_data))) {
-        return HeapTupleGetDatum(job);
-    }
-    TupleDesc columns = CreateTupleDescCopy(info->expectedDesc);
-    columns->tdtypeid = RECORDOID;
-    columns->tdtypmod = -1;
-    TupleDesc all = lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(job->t_data), -1);
-    auto* values = static_cast<Datum*>(palloc(sizeof(Datum) * all->natts));
-    auto* nulls = static_cast<bool*>(palloc(sizeof(bool) * all->natts));
-    heap_deform_tuple(job, all, values, nulls);
-    return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
-}
-
 }  // namespace
 
 RECUR_SQL_FUNCTION(recur_current_job) {
@@ -93,7 +76,7 @@ RECUR_SQL_FUNCTION(recur_current_job) {
     if (const int64 id = jobs::current::job_id()) {
         jobs::with_store([&](Store& store) {
             if (const auto job = jobs::find_job(store, id)) {
-                result = as_caller_expects(store.as_tuple(*job), fcinfo);
+                result = HeapTupleGetDatum(store.as_tuple(*job));
             }
         });
     }

@@ -16,7 +16,7 @@ void require_script() {
 
 RECUR_SQL_FUNCTION(recur_library_version) {
     static_cast<void>(fcinfo);
-    return pg::text_datum(table::kVersionNames.back());
+    return pg::text_datum(table::kVersion);
 }
 
 // Keeps every worker and every call out until the update has committed.

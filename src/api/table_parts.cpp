@@ -6,12 +6,17 @@ namespace recur::api {
 namespace {
 
 void add_part(FunctionCallInfo call, const table::Layout& layout, const char* kind,
-              const char* name, const char* definition, bool intact) {
+              const char* name, const char* definition, bool intact,
+              const char* requirement = nullptr) {
     const auto* result = reinterpret_cast<ReturnSetInfo*>(call->resultinfo);
-    std::array<Datum, 5> values{CStringGetTextDatum(layout.name), CStringGetTextDatum(kind),
-                                CStringGetTextDatum(name), CStringGetTextDatum(definition),
-                                BoolGetDatum(intact)};
-    std::array<bool, 5> nulls{};
+    std::array<Datum, 6> values{CStringGetTextDatum(layout.name),
+                                CStringGetTextDatum(kind),
+                                CStringGetTextDatum(name),
+                                CStringGetTextDatum(definition),
+                                BoolGetDatum(intact),
+                                requirement != nullptr ? CStringGetTextDatum(requirement) : 0};
+    std::array<bool, 6> nulls{};
+    nulls.back() = requirement == nullptr;
     tuplestore_putvalues(result->setResult, result->setDesc, values.data(), nulls.data());
 }
 
@@ -33,18 +38,17 @@ void add_parts_of(FunctionCallInfo call, const table::Layout& layout, Relation h
         const Oid type = column.type == table::kRoleType ? role_type : column.type;
         add_part(call, layout, "column", column.name,
                  format_type_extended(type, -1, FORMAT_TYPE_ALLOW_INVALID),
-                 get_atttype(relation, get_attnum(relation, column.name)) == type);
+                 get_atttype(relation, get_attnum(relation, column.name)) == type,
+                 column.requirement);
     }
     for (const table::Index* index : layout.indexes) {
         const Oid found = get_relname_relid(index->name, schema);
         add_part(call, layout, "index", index->name, index->definition,
                  IndexGetRelation(found, true) == relation && hooks::is_own_index(found));
     }
-    for (const hooks::OwnCheck& check : hooks::kOwnChecks) {
-        if (check.is_on(layout)) {
-            add_part(call, layout, "constraint", check.name, "",
-                     OidIsValid(get_relation_constraint_oid(relation, check.name, true)));
-        }
+    for (const char* check : layout.checks) {
+        add_part(call, layout, "constraint", check, "",
+                 OidIsValid(get_relation_constraint_oid(relation, check, true)));
     }
     for (const hooks::OwnTrigger& trigger : hooks::kOwnTriggers) {
         if (trigger.is_on(layout)) {

@@ -4,22 +4,7 @@
 #include "table/catalog.h"
 
 namespace recur::hooks {
-namespace {
-
 using table::Layout;
-
-// Judged by which tables there are, because catalog::version() needs all of them to be sound.
-table::Version version_of_tables() {
-    table::Version version = table::Version::v0_1;
-    for (const Oid relation : table::catalog::table_oids_if_installed()) {
-        if (const Layout* layout = own_table(relation)) {
-            version = std::max(version, layout->since);
-        }
-    }
-    return version;
-}
-
-}  // namespace
 
 bool is_own_relation(Oid relation) {
     const Oid schema = get_namespace_oid("recur", true);
@@ -41,18 +26,13 @@ const Layout* own_table(Oid relation) {
 }
 
 bool is_own_column(const Layout& layout, const char* name) {
-    return std::any_of(layout.columns.begin(), layout.columns.end(), [&](const auto& column) {
-        return strcmp(column.name, name) == 0 && column.since <= version_of_tables();
-    });
+    return std::any_of(layout.columns.begin(), layout.columns.end(),
+                       [&](const auto& column) { return strcmp(column.name, name) == 0; });
 }
 
 const table::Index* own_index_named(const Layout& layout, const char* name) {
-    const table::Version version = version_of_tables();
     for (const table::Index* index : layout.indexes) {
-        while (index != nullptr && index->since > version) {
-            index = index->earlier;
-        }
-        if (index != nullptr && strcmp(index->name, name) == 0) {
+        if (strcmp(index->name, name) == 0) {
             return index;
         }
     }
@@ -79,9 +59,8 @@ bool is_own_index(Oid index) {
 }
 
 bool is_own_check(const Layout& layout, const char* name) {
-    return std::any_of(std::begin(kOwnChecks), std::end(kOwnChecks), [&](const OwnCheck& check) {
-        return check.is_on(layout) && strcmp(check.name, name) == 0;
-    });
+    return std::any_of(layout.checks.begin(), layout.checks.end(),
+                       [&](const char* check) { return strcmp(check, name) == 0; });
 }
 
 std::optional<char> own_trigger_mode(const Layout& layout, const char* name) {

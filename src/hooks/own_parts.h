@@ -6,43 +6,7 @@
 
 namespace recur::hooks {
 
-// table/schema.h lists the columns and indexes of src/install. These are its other parts.
-
-struct OwnCheck {
-    table::Table table;
-    const char* name;
-
-    [[nodiscard]] bool is_on(const table::Layout& layout) const {
-        return &table::layout_of(table) == &layout;
-    }
-};
-
-inline constexpr OwnCheck kOwnChecks[] = {
-    {table::Table::schedules, "schedules_catch_up_check"},
-    {table::Table::schedules, "schedules_max_backfill_check"},
-    {table::Table::schedules, "schedules_overlap_check"},
-    {table::Table::schedules, "schedules_max_attempts_check"},
-    {table::Table::schedules, "schedules_priority_check"},
-    {table::Table::schedules, "schedules_when_closed_check"},
-    {table::Table::schedules, "schedules_one_kind_check"},
-    {table::Table::schedules, "schedules_forbid_check"},
-    {table::Table::jobs, "jobs_state_check"},
-    {table::Table::jobs, "jobs_priority_check"},
-    {table::Table::jobs, "jobs_blocked_by_check"},
-    {table::Table::jobs, "jobs_one_kind_check"},
-    {table::Table::jobs, "jobs_attempt_check"},
-    {table::Table::jobs, "jobs_finished_check"},
-    {table::Table::jobs, "jobs_running_check"},
-    {table::Table::skips, "skips_count_check"},
-    {table::Table::skips, "skips_reason_check"},
-    {table::Table::requests, "requests_action_check"},
-    {table::Table::requests, "requests_check"},
-    {table::Table::requests, "requests_check1"},
-    {table::Table::limits, "limits_max_running_check"},
-    {table::Table::limits, "limits_rate_check"},
-    {table::Table::steps, "steps_state_check"},
-    {table::Table::schedule_changes, "schedule_changes_action_check"},
-};
+// table/schema.h lists the other parts.
 
 struct OwnTrigger {
     const char* name;

@@ -55,7 +55,7 @@ void report_failure(Store& store, const Row& job, const Failure& failure) {
     std::replace(line, line + strlen(line), '\n', ' ');
     ereport(LOG_SERVER_ONLY, errmsg("%s", line), errhidestmt(true), errhidecontext(true));
     // A client may yet PREPARE its transaction, which PostgreSQL refuses after a NOTIFY.
-    if (max_prepared_xacts > 0 && MyBgworkerEntry == nullptr && table::catalog::is_current()) {
+    if (max_prepared_xacts > 0 && MyBgworkerEntry == nullptr) {
         request_failure_notice(store, job.get(job::id));
     } else {
         notify_of_failure(job.get(job::id));

@@ -16,7 +16,7 @@ Enum named(const Names& names, std::string_view name) {
 
 State state_of(const Row& job) { return named<State>(kStateNames, job.get(job::state)); }
 
-// In 0.1.0, and so in its dumps, only a schedule held jobs back, and gave no reason.
+// In a restored dump of 0.1.0 only a schedule held jobs back, and gave no reason.
 Blocker blocker_of(const Row& job) {
     if (!job.get(job::held)) {
         return Blocker::none;
@@ -33,7 +33,8 @@ Row new_job(Datum owner, WallTime run_at) {
     job.set(job::run_at, run_at);
     job.set(job::attempt, 0);
     job.set(job::extra_attempts, 0);
-    for (const table::Flag& flag : {job::manual, job::urgent, job::held, job::kept}) {
+    for (const table::Flag& flag : {job::manual, job::urgent, job::held, job::kept,
+                                    job::is_open_failure, job::handles_failure}) {
         job.set(flag, false);
     }
     return job;

@@ -53,11 +53,10 @@ private:
         List* sources = NIL;
         store_.for_each_value(
             job::claimable, {equal(job::queue, request_.queue)}, job::owner, [&](const Keys& keys) {
-                // The index of 0.1.0 does not tell owners apart.
-                const auto owner = keys.find(job::owner);
-                if (!owner || request_.acts_for(*owner)) {
+                const Datum owner = *keys.find(job::owner);
+                if (request_.acts_for(owner)) {
                     MemoryContext row = MemoryContextSwitchTo(memory);
-                    const Datum role = pg::role_datum(owner ? pg::role_oid(*owner) : InvalidOid);
+                    const Datum role = pg::role_datum(pg::role_oid(owner));
                     sources = lappend(
                         sources, new (palloc(sizeof(Source))) Source(store_, request_.queue, role));
                     MemoryContextSwitchTo(row);

@@ -6,9 +6,7 @@ namespace recur::jobs {
 
 std::optional<int64> find_running_namesake(Store& store, const Row& schedule) {
     std::optional<int64> found;
-    if (!table::catalog::has(schedule::predecessor_id)) {
-        return found;
-    }
+
     const Oid owner = pg::role_oid(schedule.get(schedule::owner));
     const auto look = [&](const Row& job) {
         if (job.find(job::schedule_name) == schedule.get(schedule::name) &&

@@ -45,7 +45,7 @@ struct Option {
 };
 
 // clang-format off
-inline constexpr std::array<Option, 24> kOptions{{
+inline constexpr std::array<Option, 26> kOptions{{
     {&schedule::cron,          nullptr,            nullptr,      Check::none, Role::timing},
     {&schedule::time_zone,     nullptr,            "UTC",        Check::zone, Role::timing},
     {&schedule::starts_at,     nullptr,            nullptr,      Check::instant, Role::timing},
@@ -63,6 +63,8 @@ inline constexpr std::array<Option, 24> kOptions{{
     {&schedule::spread,        nullptr,            nullptr,      Check::duration},
     {&schedule::retention,     nullptr,            nullptr,      Check::delay},
     {&schedule::expect_every,  nullptr,            nullptr,      Check::duration},
+    {&schedule::after,         nullptr,            nullptr,      Check::none},
+    {&schedule::new_rows_of,   nullptr,            nullptr,      Check::none},
     {&schedule::max_attempts,  &job::max_attempts, "3",          Check::count},
     {&schedule::retry_delay,   &job::retry_delay,  "10 seconds", Check::delay},
     {&schedule::timeout,       &job::timeout,      nullptr,      Check::duration},

@@ -142,7 +142,7 @@ bool work_on(Store& store, Row& request, ScanEnd& end) {
     end.passed_locked = end.passed_locked || lock == Lock::busy || again == kSoon;
     if (again == kNever) {
         store.remove(request);
-    } else if (again && again != kSoon && table::catalog::has(request::due_at)) {
+    } else if (again && again != kSoon) {
         request.set(request::due_at, again);
         store.update(request);
         end.next_at = std::min(end.next_at, *again);

@@ -51,8 +51,7 @@ inline bool has_declared_steps(Store& store, const Row& job) {
 
 // A first job that has snoozed after declaring steps keeps its definition, so a run has one owner.
 inline bool follows_schedule(Store& store, const Row& job) {
-    return job.get(job::attempt) == 0 || !table::catalog::has(Table::steps) ||
-           !has_declared_steps(store, job);
+    return job.get(job::attempt) == 0 || !has_declared_steps(store, job);
 }
 
 }  // namespace recur::jobs

@@ -12,14 +12,9 @@ namespace recur::jobs {
 namespace {
 
 using table::View;
-namespace catalog = table::catalog;
 
-// The index of 0.1.0 has `held` in place of `blocked_by`.
 Keys turns_of(int64 schedule_id, Blocker gate) {
-    const bool by_held =
-        !catalog::is_current() && (gate == Blocker::none || gate == Blocker::overlap);
-    return {equal(job::schedule_id, schedule_id),
-            by_held ? equal(job::held, gate == Blocker::overlap) : blocked_by(gate)};
+    return {equal(job::schedule_id, schedule_id), blocked_by(gate)};
 }
 
 bool waits_for_turn(const Row& job) {
@@ -67,7 +62,7 @@ public:
         }
         for (const table::AnyColumn& column : std::array<table::AnyColumn, 3>{
                  schedule::waiting, schedule::predecessor_id, schedule::out_of_turn}) {
-            if (catalog::has(column) && !same_value(column, schedule_, before)) {
+            if (!same_value(column, schedule_, before)) {
                 save_schedule(store_, schedule_);
                 break;
             }
@@ -120,13 +115,7 @@ private:
             for_each(Blocker::none, decide);
             for_each(Blocker::limit, decide);
         }
-        // On the tables of 0.1.0 a pause has no range of its own, and its jobs are in this one.
-        const bool only_urgent = paused_ && !catalog::is_current();
-        store_.for_each(job::turns, only_urgent ? waiting(true) : turns_of(id_, Blocker::overlap),
-                        [&](Row& job) {
-                            decide(job);
-                            return Next::go_on;
-                        });
+        for_each(Blocker::overlap, decide);
         complete_ = resume_retried_runs(store_, id_) && complete_;
     }
 
@@ -215,9 +204,7 @@ private:
                 return job.get(job::run_at) <= now ? Next::stop : Next::go_on;
             },
             view);
-        if (paused_ && !catalog::is_current()) {
-            return;
-        }
+
         store_.for_each(
             job::turns, waiting(false),
             [&](Row& job) {
@@ -241,9 +228,7 @@ private:
     // False if the job is not blocked by this gate afterwards.
     bool block(Row& job, Blocker reason) {
         const auto lacks_reason = [&](const Row& each) {
-            return is_pending(each) &&
-                   (catalog::is_current() ? each.find(job::blocked_by) != name_of(reason)
-                                          : !each.get(job::held));
+            return is_pending(each) && each.find(job::blocked_by) != name_of(reason);
         };
         if (lock(job, lacks_reason)) {
             apply(store_, job, {Event::block, std::nullopt, reason});
@@ -374,13 +359,10 @@ bool review_all_schedules(Store& store) {
                        [&](Store& own) { complete = review_by_id(own, id, true, 0) && complete; });
     };
     for_each_schedule_with_jobs(store, review);
-    store.for_each(catalog::is_current() ? schedule::all_waiting : schedule::by_id, {},
-                   [&](const Row& schedule) {
-                       if (schedule.get(schedule::waiting)) {
-                           review(schedule.get(schedule::id));
-                       }
-                       return Next::go_on;
-                   });
+    store.for_each(schedule::all_waiting, {}, [&](const Row& schedule) {
+        review(schedule.get(schedule::id));
+        return Next::go_on;
+    });
     return complete;
 }
 

@@ -35,9 +35,6 @@ Datum differences(const Row& row, const Row& other) {
 }  // namespace
 
 void log_change(Store& store, std::string_view action, const Row& before, const Row& after) {
-    if (!table::catalog::has(jobs::Table::schedule_changes)) {
-        return;
-    }
     const Row& schedule = after.has(schedule::id) ? after : before;
     const int64 id = schedule.get(schedule::id);
     // The time is part of the key, and the clock may have been set back.

@@ -1,7 +1,6 @@
 #include "table/binding.h"
 
 #include "pg/role.h"
-#include "table/catalog.h"
 
 namespace recur::table {
 namespace {
@@ -35,12 +34,10 @@ void bind_columns(Binding& binding, const Layout& layout, Relation relation) {
                                           ObjectIdGetDatum(RelationGetNamespace(relation)));
     binding.is_identical = attributes->natts == layout.columns.size;
     for (const AnyColumn& column : layout.columns) {
-        const int number = catalog::has(column) ? attnameAttNum(relation, column.name, false) : 0;
-        if (!catalog::has(column)) {
-            binding.absent_values[column.slot] = parse_value(column, column.absent_as);
-        } else if (number == InvalidAttrNumber ||
-                   TupleDescAttr(attributes, number - 1)->atttypid !=
-                       (column.type == kRoleType ? role_type : column.type)) {
+        const int number = attnameAttNum(relation, column.name, false);
+        if (number == InvalidAttrNumber ||
+            TupleDescAttr(attributes, number - 1)->atttypid !=
+                (column.type == kRoleType ? role_type : column.type)) {
             refuse_layout(layout.name);
         }
         binding.attributes[column.slot] = static_cast<AttrNumber>(number);
@@ -165,10 +162,9 @@ Binding& binding_of(Table table, Relation relation) {
 }
 
 void refuse_layout(const char* relation) {
-    ereport(
-        ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-        errmsg("\"recur.%s\" is not as pg_recur %s defines it", relation, catalog::version_name()),
-        errhint("Undo the change. The extension's install script has the definition."));
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("\"recur.%s\" is not as pg_recur %s defines it", relation, kVersion),
+            errhint("Undo the change. The extension's install script has the definition."));
 }
 
 }  // namespace recur::table

@@ -22,8 +22,7 @@ struct BoundCheck {
 };
 
 struct Binding {
-    std::array<AttrNumber, kMostColumns> attributes;  // by slot; invalid for an absent column
-    std::array<NullableDatum, kMostColumns> absent_values;
+    std::array<AttrNumber, kMostColumns> attributes;  // by slot
     bool is_identical;       // the table has our columns and no others, in the order of their slots
     bool runs_foreign_code;  // a write evaluates an expression that a DBA has added
     BoundIndex* indexes;

@@ -10,7 +10,7 @@ constexpr const char* kSchema = "recur";
 
 bool located = false;
 Oid extension = InvalidOid;
-std::optional<Version> installed_version;
+
 std::array<char, NAMEDATALEN> installed_version_name{};
 std::array<Oid, kTableCount> tables{};
 
@@ -49,17 +49,12 @@ void read_version() {
     UnregisterSnapshot(snapshot);
 
     strlcpy(installed_version_name.data(), name, installed_version_name.size());
-    const auto* known = std::find(kVersionNames.begin(), kVersionNames.end(), name);
-    installed_version = known != kVersionNames.end()
-                            ? std::optional(static_cast<Version>(known - kVersionNames.begin()))
-                            : std::nullopt;
 }
 
 void locate_tables() {
     for (int i = 0; i < kTableCount; i++) {
-        tables[i] = has(static_cast<Table>(i)) ? relation_named(kLayouts[i].name) : InvalidOid;
-        if (OidIsValid(tables[i]) &&
-            getExtensionOfObject(RelationRelationId, tables[i]) != extension) {
+        tables[i] = relation_named(kLayouts[i].name);
+        if (getExtensionOfObject(RelationRelationId, tables[i]) != extension) {
             refuse_layout(kLayouts[i].name);
         }
     }
@@ -87,7 +82,7 @@ Installed lock_extension() {
         if (get_extension_oid(kExtension, true) == candidate) {
             extension = candidate;
             read_version();
-            if (!installed_version) {
+            if (strcmp(version_name(), kVersion) != 0) {
                 return Installed::unknown;
             }
             locate_tables();
@@ -100,7 +95,7 @@ Installed lock_extension() {
 void refuse_unknown_version() {
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("this database has pg_recur %s, but the server has loaded the library of %s",
-                   version_name(), kVersionNames.back().data()),
+                   version_name(), kVersion),
             errhint("Install the files of pg_recur %s, and restart the server.", version_name()));
 }
 
@@ -119,11 +114,6 @@ std::array<Oid, kTableCount> table_oids_if_installed() {
                        [&](const Layout& table) { return get_relname_relid(table.name, schema); });
     }
     return oids;
-}
-
-Version version() {
-    Assert(installed_version);
-    return *installed_version;
 }
 
 const char* version_name() { return installed_version_name.data(); }

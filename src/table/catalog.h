@@ -9,7 +9,7 @@ namespace recur::table::catalog {
 enum class Installed {
     no,
     yes,      // and it stays, in this version, until the transaction ends
-    unknown,  // in a version that is newer than this library
+    unknown,  // in another version than this library's
 };
 
 Installed lock_extension();
@@ -24,13 +24,9 @@ void announce_update();
 std::array<Oid, kTableCount> table_oids_if_installed();
 
 // These need lock_extension() first.
-Version version();
+
 const char* version_name();
 Oid table_oid(Table table);
 Oid sequence_oid(const char* name);
-
-inline bool has(Table table) { return layout_of(table).since <= version(); }
-inline bool has(const AnyColumn& column) { return column.since <= version(); }
-inline bool is_current() { return version() == kCurrentVersion; }
 
 }  // namespace recur::table::catalog

@@ -21,22 +21,19 @@ enum class Table : uint8 {
 };
 constexpr int kTableCount = 11;
 
-constexpr int kMostColumns = 40;
+constexpr int kMostColumns = 48;
 
 // Stands for recur.role, whose OID differs from database to database.
 constexpr Oid kRoleType = InvalidOid;
 
-// The versions of the extension's SQL objects that this library can work with.
-enum class Version : uint8 { v0_1, v0_2 };
-constexpr std::array<std::string_view, 2> kVersionNames{"0.1.0", "0.2.0"};
-constexpr Version kCurrentVersion = Version::v0_2;
+// The version of the extension's SQL objects that this library serves.
+constexpr const char* kVersion = "0.3.0";
 
 struct AnyColumn {
     int slot;  // where a Row keeps it, which need not be where the table does
     const char* name;
     Oid type;
-    Version since = Version::v0_1;
-    const char* absent_as = nullptr;  // what it reads as before that version; null for NULL
+    const char* requirement = nullptr;  // for a NOT NULL column its default, or else empty
 };
 
 // T is the C++ type of its values, or Datum for one that is only passed along.

@@ -46,9 +46,7 @@ void deform(const Binding& binding, TupleDesc attributes, Row& row) {
     heap_deform_tuple(row.stored, attributes, values, nulls);
     for (const AnyColumn& column : layout_of(row.table).columns) {
         const int number = binding.attributes[column.slot];
-        row.set_datum(column, number != InvalidAttrNumber
-                                  ? NullableDatum{values[number - 1], nulls[number - 1]}
-                                  : binding.absent_values[column.slot]);
+        row.set_datum(column, {values[number - 1], nulls[number - 1]});
     }
 }
 
@@ -136,7 +134,7 @@ std::optional<Presence> Scan::presence() const {
 }
 
 std::optional<Row> Scan::next() {
-    while (scan_ != nullptr && fetch_version()) {
+    while (fetch_version()) {
         CHECK_FOR_INTERRUPTS();
         if (const auto found = presence()) {
             std::optional<Row> row(std::in_place, table_);
@@ -149,9 +147,6 @@ std::optional<Row> Scan::next() {
 }
 
 void Scan::end() {
-    if (scan_ == nullptr) {
-        return;
-    }
     Snapshot own = scan_->xs_snapshot != view_.snapshot ? scan_->xs_snapshot : nullptr;
     ExecDropSingleTupleTableSlot(slot_);
     index_endscan(scan_);
@@ -161,36 +156,22 @@ void Scan::end() {
     }
 }
 
-// An earlier version's index may lack a key's column. If the table lacks it too, all rows have the
-// same value in it, so they all match or none does. Otherwise the caller must test the rows.
 Store::Search Store::prepare_search(const Index& index, const Keys& keys) {
+    const int position = index_position(index);
     Search search;
-    const auto position = index_position(index);
-    if (!position) {
-        return search;
-    }
-    OpenTable& table = open_table(index.table);
-    search.index = index_relation(table, *position);
+    search.table = &open_table(index.table);
+    search.index = index_relation(*search.table, position);
     for (const Key& key : keys) {
-        const int column = column_in(table.binding->indexes[*position], *key.column);
-        Assert(column >= 0 || index.since > catalog::version());
-        if (column >= 0) {
-            fill_scan_key(search.keys[search.key_count++], search.index, column, key);
-        } else if (!catalog::has(*key.column) && key.strategy == BTEqualStrategyNumber &&
-                   !same_value(*key.column, key.value,
-                               table.binding->absent_values[key.column->slot])) {
-            return search;
-        }
+        const int column = column_in(search.table->binding->indexes[position], *key.column);
+        Assert(column >= 0);
+        fill_scan_key(search.keys[search.key_count++], search.index, column, key);
     }
-    search.table = &table;
     return search;
 }
 
 Scan Store::scan(const Index& index, const Keys& keys, const View& view) {
     Search search = prepare_search(index, keys);
-    if (search.table == nullptr) {
-        return {};
-    }
+
     return {index.table,  search.table->binding, search.table->heap,
             search.index, search.keys.data(),    search.key_count,
             view};
@@ -203,20 +184,13 @@ std::optional<Row> Store::first(const Index& index, const Keys& keys, const View
     return row;
 }
 
-bool Store::can_search(const Index& index, const AnyColumn& column) {
-    const auto position = index_position(index);
-    return !position || column_in(open_table(index.table).binding->indexes[*position], column) >= 0;
-}
-
 // From the first index entry that matches, whether or not its row is visible.
 std::optional<NullableDatum> Store::first_value(const Index& index, const Keys& keys,
                                                 const AnyColumn& column, ScanDirection direction) {
     CHECK_FOR_INTERRUPTS();
     Search search = prepare_search(index, keys);
-    if (search.table == nullptr) {
-        return std::nullopt;
-    }
-    const int number = column_in(search.table->binding->indexes[*index_position(index)], column);
+
+    const int number = column_in(search.table->binding->indexes[index_position(index)], column);
     IndexScanDesc scan = begin_index_scan(search.table->heap, search.index, SnapshotAny,
                                           search.keys.data(), search.key_count, true);
     std::optional<NullableDatum> found;

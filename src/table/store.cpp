@@ -42,7 +42,6 @@ MemoryContext Store::new_row_memory() {
 }
 
 Store::OpenTable& Store::open_table(Table table) {
-    Assert(catalog::has(table));
     OpenTable& open = tables_[static_cast<int>(table)];
     if (open.heap == nullptr) {
         MemoryContext caller = MemoryContextSwitchTo(memory());
@@ -85,10 +84,7 @@ IndexInfo* Store::index_info(OpenTable& table, int position) {
     return info;
 }
 
-std::optional<int> Store::index_position(const Index& index) {
-    if (index.since > catalog::version()) {
-        return index.earlier != nullptr ? index_position(*index.earlier) : std::nullopt;
-    }
+int Store::index_position(const Index& index) {
     OpenTable& table = open_table(index.table);
     BoundIndex* const first = table.binding->indexes;
     BoundIndex* const end = first + table.binding->index_count;
@@ -114,12 +110,10 @@ void Store::warm_up() {
                                &job::running, &job::turns, &job::history, &job::aging,
                                &job::kept_history, &request::by_job, &step::by_declarer}) {
         const Search search = prepare_search(*index, {});
-        if (search.table != nullptr) {
-            IndexScanDesc scan =
-                begin_index_scan(search.table->heap, search.index, SnapshotAny, nullptr, 0);
-            index_getnext_tid(scan, BackwardScanDirection);
-            index_endscan(scan);
-        }
+        IndexScanDesc scan =
+            begin_index_scan(search.table->heap, search.index, SnapshotAny, nullptr, 0);
+        index_getnext_tid(scan, BackwardScanDirection);
+        index_endscan(scan);
     }
 }
 

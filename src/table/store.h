@@ -35,8 +35,6 @@ constexpr View kWithUncommitted{ForwardScanDirection, true};
 // A pass over an index under one snapshot, which hides the writes that are made during it.
 class Scan {
 public:
-    // One that finds nothing.
-    Scan() = default;
     Scan(Table table, const Binding* binding, Relation heap, Relation index, ScanKeyData* keys,
          int key_count, const View& view);
 
@@ -90,15 +88,12 @@ public:
         MemoryContext memory = new_row_memory();
         MemoryContext previous = new_row_memory();
         MemoryContext caller = MemoryContextSwitchTo(memory);
-        if (!can_search(index, column)) {
-            visit(keys);
-        } else {
-            for (std::optional<Key> key; (key = next_value(index, keys, column, key));) {
-                visit(keys.with(*key));
-                std::swap(memory, previous);
-                MemoryContextReset(memory);
-                MemoryContextSwitchTo(memory);
-            }
+
+        for (std::optional<Key> key; (key = next_value(index, keys, column, key));) {
+            visit(keys.with(*key));
+            std::swap(memory, previous);
+            MemoryContextReset(memory);
+            MemoryContextSwitchTo(memory);
         }
         MemoryContextSwitchTo(caller);
         MemoryContextDelete(memory);
@@ -119,7 +114,6 @@ public:
     // Who held the row that was last found busy. Invalid if several do.
     [[nodiscard]] TransactionId blocker() const { return blocker_; }
 
-    // A table that this version lacks takes no rows.
     void insert(Row& row);
 
     // Waits for a transaction that is inserting a row with these keys. False if there is no row.
@@ -130,7 +124,7 @@ public:
 
     // False if another transaction got there first, once its fate is known. `keys` are the row's.
     bool insert_unless_taken(Row& row, const Index& unique, const Keys& keys) {
-        return catalog::has(row.table) && !wait_for_writer(unique, keys) && try_insert(row, unique);
+        return !wait_for_writer(unique, keys) && try_insert(row, unique);
     }
 
     // These need the row locked.
@@ -177,7 +171,7 @@ private:
     };
 
     struct Search {
-        OpenTable* table = nullptr;  // null if nothing can match
+        OpenTable* table = nullptr;
         Relation index = nullptr;
         std::array<ScanKeyData, Keys::kMost> keys;
         int key_count = 0;
@@ -187,11 +181,10 @@ private:
     OpenTable& open_table(Table table);
     Relation index_relation(OpenTable& table, int position);
     IndexInfo* index_info(OpenTable& table, int position);
-    // Nothing for an index that this version lacks.
-    std::optional<int> index_position(const Index& index);
+    int index_position(const Index& index);
     Search prepare_search(const Index& index, const Keys& keys);
     Scan scan(const Index& index, const Keys& keys, const View& view);
-    bool can_search(const Index& index, const AnyColumn& column);
+
     std::optional<NullableDatum> first_value(const Index& index, const Keys& keys,
                                              const AnyColumn& column, ScanDirection direction);
     std::optional<Key> next_value(const Index& index, const Keys& keys, const AnyColumn& column,

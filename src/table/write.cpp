@@ -17,10 +17,9 @@ TupleTableSlot* Store::filled_slot(OpenTable& table, const Row& row) {
         heap_deform_tuple(row.stored, attributes, slot->tts_values, slot->tts_isnull);
     }
     for (const AnyColumn& column : layout_of(row.table).columns) {
-        if (const int number = table.binding->attributes[column.slot]) {
-            slot->tts_values[number - 1] = row.values[column.slot];
-            slot->tts_isnull[number - 1] = row.nulls[column.slot];
-        }
+        const int number = table.binding->attributes[column.slot];
+        slot->tts_values[number - 1] = row.values[column.slot];
+        slot->tts_isnull[number - 1] = row.nulls[column.slot];
     }
     return ExecStoreVirtualTuple(slot);
 }
@@ -102,9 +101,6 @@ void Store::finish_write(OpenTable& table, Row& row) {
 }
 
 void Store::insert(Row& row) {
-    if (!catalog::has(row.table)) {
-        return;
-    }
     OpenTable& table = open_table(row.table);
     simple_table_tuple_insert(table.heap, checked_slot(table, row));
     add_to_indexes(table, Write::insert);
@@ -113,7 +109,7 @@ void Store::insert(Row& row) {
 
 // The protocol of INSERT ... ON CONFLICT DO NOTHING.
 bool Store::try_insert(Row& row, const Index& unique) {
-    const int position = *index_position(unique);
+    const int position = index_position(unique);
     OpenTable& table = open_table(row.table);
     TupleTableSlot* slot = checked_slot(table, row);
     const uint32 token = SpeculativeInsertionLockAcquire(GetCurrentTransactionId());

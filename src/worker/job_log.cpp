@@ -85,7 +85,7 @@ void discard() {
 }
 
 void save(jobs::Store& store) {
-    if (line_count == 0 || !table::catalog::has(table::Table::job_log)) {
+    if (line_count == 0) {
         return;
     }
     // A DBA's index can raise for a line, and that must not change the attempt's outcome.

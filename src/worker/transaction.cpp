@@ -44,9 +44,9 @@ void require_extension() {
         leave(Outcome::absent);
     }
     const bool is_unknown = installed == catalog::Installed::unknown;
-    if ((is_unknown || !catalog::is_current()) && ipc::counters::is_first_mention(is_unknown)) {
+    if (is_unknown && ipc::counters::is_first_mention(is_unknown)) {
         const char* database = get_database_name(MyDatabaseId);
-        const char* library = table::kVersionNames.back().data();
+        const char* library = table::kVersion;
         ereport(LOG,
                 is_unknown
                     ? errmsg("pg_recur runs no jobs in database \"%s\", which has version %s while "

@@ -8,9 +8,9 @@ SRC = ../../src
 OUT = build
 FUZZ_SECONDS = 600
 
-PLANNER = $(wildcard $(SRC)/timetable/*.cpp)
+PLANNER = $(wildcard $(SRC)/timetable/*.cpp $(SRC)/timetable/*/*.cpp)
 PURE = $(PLANNER) $(wildcard $(addprefix $(SRC)/,base/*.cpp launcher/policy*.cpp jobs/transition.cpp))
-HEADERS = $(wildcard $(SRC)/base/*.h $(SRC)/timetable/*.h *.h)
+HEADERS = $(wildcard $(SRC)/base/*.h $(SRC)/timetable/*.h $(SRC)/timetable/*/*.h *.h)
 OBJECTS = $(PURE:$(SRC)/%.cpp=$(OUT)/src/%.o) $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
 
 FLAGS = -std=c++17 -Wall -Wextra -Werror -I$(SRC) -I.
