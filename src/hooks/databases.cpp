@@ -4,24 +4,17 @@
 #include "ipc/on_commit.h"
 #include "ipc/queues.h"
 #include "pg/command.h"
+#include "pg/compat.h"
 #include "table/catalog.h"
 
 namespace recur::hooks {
 namespace {
 
-bool caller_owns(Oid database) {
-#if PG_VERSION_NUM >= 160000
-    return object_ownercheck(DatabaseRelationId, database, GetUserId());
-#else
-    return pg_database_ownercheck(database, GetUserId());
-#endif
-}
-
 // Takes the lock that the statement is about to take, which keeps new workers from starting.
 // False if there is no such database, or it is not the caller's.
 bool clear_database(const char* name, LOCKMODE mode) {
     const Oid database = get_database_oid(name, true);
-    if (!OidIsValid(database) || !caller_owns(database)) {
+    if (!OidIsValid(database) || !pg::compat::owns_database(database, GetUserId())) {
         return false;
     }
     LockSharedObject(DatabaseRelationId, database, 0, mode);

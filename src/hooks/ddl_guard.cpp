@@ -1,6 +1,7 @@
 #include "hooks/ddl_guard.h"
 
 #include "hooks/own_parts.h"
+#include "pg/compat.h"
 
 namespace recur::hooks {
 namespace {
@@ -287,11 +288,7 @@ bool is_dropping_extension() {
     LOCKTAG tag;
     SET_LOCKTAG_OBJECT(tag, MyDatabaseId, ExtensionRelationId, get_extension_oid("pg_recur", true),
                        0);
-#if PG_VERSION_NUM >= 170000
-    return LockHeldByMe(&tag, AccessExclusiveLock, false);
-#else
-    return LockHeldByMe(&tag, AccessExclusiveLock);
-#endif
+    return pg::compat::holds_lock(tag, AccessExclusiveLock);
 }
 
 void guard_dropped_object(Oid catalog, Oid object, int column) {
@@ -304,16 +301,12 @@ void guard_dropped_object(Oid catalog, Oid object, int column) {
             protect_trigger(row->tgrelid, NameStr(row->tgname));
         }
     }
-#if PG_VERSION_NUM >= 180000
-    // From 18 on, NOT NULL is a constraint with a name.
-    if (catalog == ConstraintRelationId && get_constraint_type(object) == CONSTRAINT_NOTNULL) {
-        HeapTuple tuple = SearchSysCache1(CONSTROID, ObjectIdGetDatum(object));
-        const Oid relation = reinterpret_cast<Form_pg_constraint>(GETSTRUCT(tuple))->conrelid;
-        const AttrNumber number = extractNotNullColumn(tuple);
-        ReleaseSysCache(tuple);
-        protect_column(relation, get_attname(relation, number, false));
+    if (const auto required = catalog == ConstraintRelationId
+                                  ? pg::compat::column_of_not_null(object)
+                                  : std::nullopt) {
+        protect_column(required->relation,
+                       get_attname(required->relation, required->number, false));
     }
-#endif
 }
 
 }  // namespace

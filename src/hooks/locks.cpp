@@ -1,5 +1,6 @@
 #include "hooks/locks.h"
 
+#include "pg/compat.h"
 #include "table/catalog.h"
 #include "table/schema.h"
 
@@ -14,11 +15,7 @@ std::array<Oid, table::kTableCount> locked_before{};
 bool holds_requested_lock(Oid table) {
     LOCKTAG tag;
     SET_LOCKTAG_RELATION(tag, MyDatabaseId, table);
-#if PG_VERSION_NUM >= 170000
-    return LockHeldByMe(&tag, requested_mode, false);
-#else
-    return LockHeldByMe(&tag, requested_mode);
-#endif
+    return pg::compat::holds_lock(tag, requested_mode);
 }
 
 // Takes no lock, since it runs in every session whether or not that uses the extension.

@@ -1,5 +1,6 @@
 #include "pg/handler.h"
 
+#include "pg/compat.h"
 #include "pg/error_callback.h"
 
 namespace recur::pg {
@@ -54,14 +55,9 @@ void explain_payload_error(void* type) {
 }
 
 FuncCandidateList functions_named(const char* name) {
-    List* parts = with_error_callback(explain_name_error, nullptr, [&] {
-#if PG_VERSION_NUM >= 160000
-        return stringToQualifiedNameList(name, nullptr);
-#else
-        return stringToQualifiedNameList(name);
-#endif
-    });
-    return FuncnameGetCandidates(parts, -1, NIL, false, false, false, true);
+    List* parts = with_error_callback(explain_name_error, nullptr,
+                                      [&] { return compat::qualified_name_parts(name); });
+    return compat::functions_named(parts);
 }
 
 [[noreturn]] void refuse_signature(const char* name) {
@@ -114,12 +110,7 @@ const char* function_name(Oid function) {
 }
 
 void require_execute(Oid function) {
-#if PG_VERSION_NUM >= 160000
-    const AclResult result =
-        object_aclcheck(ProcedureRelationId, function, GetUserId(), ACL_EXECUTE);
-#else
-    const AclResult result = pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE);
-#endif
+    const AclResult result = compat::check_function(function, GetUserId(), ACL_EXECUTE);
     if (result != ACLCHECK_OK) {
         aclcheck_error(result, OBJECT_ROUTINE, get_func_name(function));
     }

@@ -2,6 +2,7 @@
 // that two missing owners stay apart and a DBA can still tell whose rows they were.
 #include "pg/role.h"
 
+#include "pg/compat.h"
 #include "pg/role_settings.h"
 #include "pg/text.h"
 #include "timetable/text.h"
@@ -24,31 +25,25 @@ Datum make_role(Oid role, std::string_view label) {
 std::string_view label_of(Datum role) { return timetable::tail(text_view(role), sizeof(Oid)); }
 
 bool may_connect(Oid role) {
-#if PG_VERSION_NUM >= 160000
-    return object_aclcheck(DatabaseRelationId, MyDatabaseId, role, ACL_CONNECT) == ACLCHECK_OK;
-#else
-    return pg_database_aclcheck(MyDatabaseId, role, ACL_CONNECT) == ACLCHECK_OK;
-#endif
+    return compat::check_database(MyDatabaseId, role, ACL_CONNECT) == ACLCHECK_OK;
 }
 
 // Before PostgreSQL 17, a background worker cannot connect as a role without LOGIN.
-#if PG_VERSION_NUM >= 170000
-constexpr const char* kLoginHint =
-    "A job connects as its owner, so that role needs LOGIN, unless a superuser runs ALTER ROLE ... "
-    "SET recur.allow_nologin = on for it.";
+constexpr bool kCanExcuseLogin = compat::kBypassLoginCheck != 0;
+constexpr const char* kLoginHint = kCanExcuseLogin
+                                       ? "A job connects as its owner, so that role needs LOGIN, "
+                                         "unless a superuser runs ALTER ROLE ... "
+                                         "SET recur.allow_nologin = on for it."
+                                       : "A job connects as its owner, so that role needs LOGIN. "
+                                         "The setting recur.allow_nologin needs "
+                                         "PostgreSQL 17 or later.";
 
 bool is_excused_from_login(Oid role) {
-    const char* setting = find_role_setting(role, "recur.allow_nologin");
+    const char* setting =
+        kCanExcuseLogin ? find_role_setting(role, "recur.allow_nologin") : nullptr;
     bool is_on = false;
     return setting != nullptr && parse_bool(setting, &is_on) && is_on;
 }
-#else
-constexpr const char* kLoginHint =
-    "A job connects as its owner, so that role needs LOGIN. The setting recur.allow_nologin needs "
-    "PostgreSQL 17 or later.";
-
-bool is_excused_from_login(Oid /*role*/) { return false; }
-#endif
 
 }  // namespace
 
@@ -121,21 +116,9 @@ std::optional<Lockout> find_lockout(Oid role) {
     return std::nullopt;
 }
 
-bool may_become(Oid member, Oid role) {
-#if PG_VERSION_NUM >= 160000
-    return member_can_set_role(member, role);
-#else
-    return is_member_of_role(member, role);
-#endif
-}
+bool may_become(Oid member, Oid role) { return compat::can_set_role(member, role); }
 
-void require_may_become(Oid role) {
-#if PG_VERSION_NUM >= 160000
-    check_can_set_role(GetUserId(), role);
-#else
-    check_is_member_of_role(GetUserId(), role);
-#endif
-}
+void require_may_become(Oid role) { compat::require_can_set_role(GetUserId(), role); }
 
 void require_login(Oid role) {
     if (const auto lockout = find_lockout(role)) {

@@ -1,5 +1,7 @@
 #include "pg/role_settings.h"
 
+#include "pg/compat.h"
+
 namespace recur::pg {
 namespace {
 
@@ -45,22 +47,18 @@ const char* find_stored(Relation catalog, Oid database, Oid role, const char* na
 
 // All that ALTER ROLE could change.
 List* save_settings() {
-#if PG_VERSION_NUM >= 160000
-    int count = 0;
-    config_generic** variables = get_guc_variables(&count);
-#else
-    const int count = GetNumConfigOptions();
-    config_generic** variables = get_guc_variables();
-#endif
     List* saved = NIL;
-    std::for_each_n(variables, count, [&](config_generic* variable) {
+    List* variables = compat::all_settings();
+    ListCell* cell = nullptr;
+    foreach (cell, variables) {
+        auto* variable = static_cast<config_generic*>(lfirst(cell));
         if (variable->context >= PGC_SUSET) {
             const char* value = GetConfigOption(variable->name, false, false);
             auto* setting = static_cast<SavedSetting*>(palloc(sizeof(SavedSetting)));
             *setting = {variable, pstrdup(value != nullptr ? value : ""), variable->source};
             saved = lappend(saved, setting);
         }
-    });
+    }
     return saved;
 }
 

@@ -1,5 +1,6 @@
 #include "pg/settings.h"
 
+#include "pg/compat.h"
 #include "pg/role_settings.h"
 
 namespace recur::pg {
@@ -10,17 +11,7 @@ constexpr int kMostExecutors = 1024;
 constexpr int kLargestBatch = 100000;
 
 GucSource source_of_enabled() {
-    static const config_generic* setting = nullptr;
-    if (setting == nullptr) {
-#if PG_VERSION_NUM >= 160000
-        setting = find_option("recur.enabled", false, false, ERROR);
-#else
-        config_generic** all = get_guc_variables();
-        setting = *std::find_if(all, all + GetNumConfigOptions(), [](const config_generic* each) {
-            return strcmp(each->name, "recur.enabled") == 0;
-        });
-#endif
-    }
+    static const config_generic* setting = compat::setting_named("recur.enabled");
     return setting->source;
 }
 

@@ -1,5 +1,6 @@
 #include "table/binding.h"
 
+#include "pg/compat.h"
 #include "pg/role.h"
 
 namespace recur::table {
@@ -81,12 +82,7 @@ bool is_foreign(Node* node, void* /*unused*/) {
         default:
             return true;
     }
-#if PG_VERSION_NUM >= 160000
-    return expression_tree_walker(node, is_foreign, nullptr);
-#else
-    return expression_tree_walker(
-        node, reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(is_foreign)), nullptr);
-#endif
+    return expression_tree_walker(node, pg::compat::as_walker(is_foreign), nullptr);
 }
 
 bool is_foreign(void* expression) { return is_foreign(static_cast<Node*>(expression), nullptr); }

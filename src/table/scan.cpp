@@ -1,4 +1,5 @@
 // Store: searching the indexes.
+#include "pg/compat.h"
 #include "pg/role.h"
 #include "table/store.h"
 
@@ -54,11 +55,7 @@ void deform(const Binding& binding, TupleDesc attributes, Row& row) {
 
 IndexScanDesc begin_index_scan(Relation heap, Relation index, Snapshot snapshot, ScanKeyData* keys,
                                int key_count, bool wants_values) {
-#if PG_VERSION_NUM >= 180000
-    IndexScanDesc scan = index_beginscan(heap, index, snapshot, nullptr, key_count, 0);
-#else
-    IndexScanDesc scan = index_beginscan(heap, index, snapshot, key_count, 0);
-#endif
+    IndexScanDesc scan = pg::compat::begin_index_scan(heap, index, snapshot, key_count);
     scan->xs_want_itup = wants_values;
     index_rescan(scan, keys, key_count, nullptr, 0);
     return scan;

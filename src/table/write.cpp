@@ -1,4 +1,5 @@
 // Store: inserting, updating and deleting, with constraints and indexes kept.
+#include "pg/compat.h"
 #include "pg/role.h"
 #include "table/store.h"
 
@@ -64,11 +65,9 @@ bool Store::add_to_indexes(OpenTable& table, Write write, int may_conflict) {
     TupleTableSlot* slot = table.write_slot;
     for (int i = 0; i < table.binding->index_count; i++) {
         const IndexInfo& shared = *index_info(table, i);
-#if PG_VERSION_NUM >= 160000
-        if (write == Write::summary_update && !shared.ii_Summarizing) {
+        if (write == Write::summary_update && !pg::compat::is_summarizing(shared)) {
             continue;
         }
-#endif
         if (!shared.ii_ReadyForInserts ||
             !ExecQual(shared.ii_PredicateState, GetPerTupleExprContext(estate_))) {
             continue;
@@ -86,9 +85,7 @@ bool Store::add_to_indexes(OpenTable& table, Write write, int may_conflict) {
         Relation index = index_relation(table, i);
         const bool alone = index_insert(index, values.data(), nulls.data(), &slot->tts_tid,
                                         table.heap, check, key_unchanged, &info);
-#if PG_VERSION_NUM >= 170000
-        index_insert_cleanup(index, &info);
-#endif
+        pg::compat::end_index_inserts(index, &info);
         is_unique = is_unique && (alone || i != may_conflict);
     }
     return is_unique;
@@ -124,19 +121,11 @@ bool Store::try_insert(Row& row, const Index& unique) {
 void Store::update(Row& row) {
     OpenTable& table = open_table(row.table);
     TupleTableSlot* slot = checked_slot(table, row);
-#if PG_VERSION_NUM >= 160000
-    TU_UpdateIndexes which = TU_None;
-    simple_table_tuple_update(table.heap, &row.tid, slot, GetActiveSnapshot(), &which);
-    if (which != TU_None) {
-        add_to_indexes(table, which == TU_All ? Write::update : Write::summary_update);
+    using pg::compat::Reindex;
+    if (const Reindex which = pg::compat::update_tuple(table.heap, &row.tid, slot);
+        which != Reindex::none) {
+        add_to_indexes(table, which == Reindex::all ? Write::update : Write::summary_update);
     }
-#else
-    bool moved = false;
-    simple_table_tuple_update(table.heap, &row.tid, slot, GetActiveSnapshot(), &moved);
-    if (moved) {
-        add_to_indexes(table, Write::update);
-    }
-#endif
     finish_write(table, row);
 }
 

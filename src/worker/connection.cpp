@@ -1,5 +1,6 @@
 #include "worker/connection.h"
 
+#include "pg/compat.h"
 #include "pg/role.h"
 #include "pg/role_settings.h"
 #include "worker/exit_cause.h"
@@ -12,11 +13,6 @@ namespace own_slot = ipc::own_slot;
 namespace {
 
 // PostgreSQL's own check for LOGIN knows nothing of recur.allow_nologin.
-#if PG_VERSION_NUM >= 170000
-constexpr uint32 kOwnerFlags = BGWORKER_BYPASS_ROLELOGINCHECK;
-#else
-constexpr uint32 kOwnerFlags = 0;
-#endif
 
 bool connecting_as_owner = false;
 
@@ -48,7 +44,8 @@ void exit_if_locked_out(Oid owner) {
 
 void connect_as_owner(Oid owner) {
     connecting_as_owner = true;
-    BackgroundWorkerInitializeConnectionByOid(own_slot::lane().database, owner, kOwnerFlags);
+    BackgroundWorkerInitializeConnectionByOid(own_slot::lane().database, owner,
+                                              pg::compat::kBypassLoginCheck);
     if (kOwnerFlags != 0) {
         exit_if_locked_out(owner);
     }

@@ -1,5 +1,6 @@
 #include "worker/leftovers.h"
 
+#include "pg/compat.h"
 #include "pg/text.h"
 #include "worker/custom_settings.h"
 #include "worker/libraries.h"
@@ -132,11 +133,7 @@ void clean_up() {
     custom_settings::hide_unset();
     LockReleaseAll(USER_LOCKMETHOD, true);
     ResetSequenceCaches();
-#if PG_VERSION_NUM >= 170000
-    ReplicationSlotCleanup(false);
-#else
-    ReplicationSlotCleanup();
-#endif
+    pg::compat::drop_temporary_replication_slots();
 }
 
 }  // namespace recur::worker::leftovers

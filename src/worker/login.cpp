@@ -1,5 +1,6 @@
 #include "worker/login.h"
 
+#include "pg/compat.h"
 #include "worker/leftovers.h"
 #include "worker/process.h"
 
@@ -33,12 +34,9 @@ void log_in() {
     process_session_preload_libraries();
     commit_transaction();
     leftovers::watch();
-#if PG_VERSION_NUM >= 170000
-    if (MyDatabaseHasLoginEventTriggers) {
-        EventTriggerOnLogin();
+    if (pg::compat::fire_login_triggers()) {
         leftovers::note_login_triggers();
     }
-#endif
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "worker/plans.h"
 
 #include "pg/clock.h"
+#include "pg/compat.h"
 
 namespace recur::worker::plans {
 namespace {
@@ -71,12 +72,7 @@ bool is_changeable_literal(const Const* constant) {
 }
 
 bool is_unfit_to_keep(Node* node, void* context) {
-#if PG_VERSION_NUM >= 160000
-    const auto walker = is_unfit_to_keep;
-#else
-    const auto walker =
-        reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(is_unfit_to_keep));
-#endif
+    const auto walker = pg::compat::as_walker(is_unfit_to_keep);
     if (node == nullptr) {
         return false;
     }

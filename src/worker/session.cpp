@@ -2,6 +2,7 @@
 
 #include "ipc/progress.h"
 #include "pg/command.h"
+#include "pg/compat.h"
 #include "pg/error_callback.h"
 #include "pg/excerpt.h"
 #include "worker/job_log.h"
@@ -45,11 +46,7 @@ QueryCompletion execute(RawStmt* statement, const char* sql, ParamListInfo param
     PortalStart(portal, parameters, 0, InvalidSnapshot);
     MemoryContextSwitchTo(CurTransactionContext);
     QueryCompletion completion;
-#if PG_VERSION_NUM >= 180000
-    PortalRun(portal, FETCH_ALL, true, None_Receiver, None_Receiver, &completion);
-#else
-    PortalRun(portal, FETCH_ALL, true, true, None_Receiver, None_Receiver, &completion);
-#endif
+    pg::compat::run_portal(portal, None_Receiver, &completion);
     PortalDrop(portal, false);
     MemoryContextSwitchTo(CurTransactionContext);
     MemoryContextDelete(memory);

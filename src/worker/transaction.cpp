@@ -1,6 +1,7 @@
 #include "worker/transaction.h"
 
 #include "ipc/counters.h"
+#include "pg/compat.h"
 
 namespace recur::worker {
 
@@ -29,9 +30,9 @@ void begin_own_transaction(Flush flush) {
     StartTransactionCommand();
     XactIsoLevel = XACT_READ_COMMITTED;
     XactReadOnly = false;
-#if PG_VERSION_NUM >= 170000
-    disable_timeout(TRANSACTION_TIMEOUT, false);
-#endif
+    if (const auto timer = pg::compat::kTransactionTimeout) {
+        disable_timeout(*timer, false);
+    }
     // A standby gets these records before the commit of any job that depends on them.
     set_config_option("synchronous_commit", flush == Flush::now ? "local" : "off", PGC_USERSET,
                       PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);

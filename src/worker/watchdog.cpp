@@ -2,6 +2,7 @@
 
 #include "ipc/own_slot.h"
 #include "pg/clock.h"
+#include "pg/compat.h"
 
 namespace recur::worker::watchdog {
 namespace {
@@ -21,9 +22,7 @@ volatile sig_atomic_t committing = 0;
 
 // What pause() has taken away: the time left on each timer that ran, and a level of settings.
 std::optional<Duration> job_time_left;
-#if PG_VERSION_NUM >= 170000
 std::optional<Duration> transaction_time_left;
-#endif
 int settings_level = 0;
 
 // To the whole process group, as statement_timeout does, for the sake of COPY PROGRAM.
@@ -136,9 +135,9 @@ void disarm() {
 
 void pause() {
     job_time_left = take_time_left(deadline_timer);
-#if PG_VERSION_NUM >= 170000
-    transaction_time_left = take_time_left(TRANSACTION_TIMEOUT);
-#endif
+    if (const auto timer = pg::compat::kTransactionTimeout) {
+        transaction_time_left = take_time_left(*timer);
+    }
     raise_if_stopped();
     settings_level = 0;
     if (LockTimeout > 0) {
@@ -152,9 +151,9 @@ void resume() {
     if (settings_level != 0) {
         AtEOXact_GUC(true, settings_level);
     }
-#if PG_VERSION_NUM >= 170000
-    give_back(TRANSACTION_TIMEOUT, transaction_time_left);
-#endif
+    if (const auto timer = pg::compat::kTransactionTimeout) {
+        give_back(*timer, transaction_time_left);
+    }
     give_back(deadline_timer, job_time_left);
 }
 
