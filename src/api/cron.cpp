@@ -2,7 +2,7 @@
 #include "pg/policy.h"
 #include "pg/text.h"
 #include "pg/timetable.h"
-#include "timetable/describe.h"
+#include "timetable/words/describe.h"
 
 namespace recur::api {
 namespace {

@@ -1,6 +1,6 @@
 // Canonical cron text for the common schedules.
 #include "pg/text.h"
-#include "timetable/grammar.h"
+#include "timetable/cron/grammar.h"
 
 namespace recur::api {
 namespace {

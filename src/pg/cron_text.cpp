@@ -5,10 +5,10 @@
 #include "pg/excerpt.h"
 #include "pg/text.h"
 #include "pg/zone.h"
-#include "timetable/describe.h"
-#include "timetable/explain.h"
-#include "timetable/rewrite.h"
-#include "timetable/rule_parse.h"
+#include "timetable/rule/parse.h"
+#include "timetable/words/describe.h"
+#include "timetable/words/explain.h"
+#include "timetable/words/rewrite.h"
 
 namespace recur::pg {
 namespace {

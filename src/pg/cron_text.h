@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pg/postgres.h"
-#include "timetable/rule.h"
+#include "timetable/rule/rule.h"
 
 namespace recur::pg {
 

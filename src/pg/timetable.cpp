@@ -1,5 +1,7 @@
 #include "pg/timetable.h"
 
+#include "timetable/rule/anchor.h"
+
 #include "pg/excerpt.h"
 #include "pg/text.h"
 

@@ -4,7 +4,7 @@
 
 #include "pg/excerpt.h"
 #include "pg/zone_names.h"
-#include "timetable/grammar.h"
+#include "timetable/cron/grammar.h"
 
 namespace recur::pg {
 namespace {

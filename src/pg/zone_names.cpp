@@ -3,7 +3,7 @@
 #include <unicode/ucal.h>
 #include <unicode/ustring.h>
 
-#include "timetable/grammar.h"
+#include "timetable/cron/grammar.h"
 
 namespace recur::pg {
 namespace {

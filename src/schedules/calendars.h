@@ -7,7 +7,7 @@
 #pragma once
 
 #include "jobs/store.h"
-#include "timetable/business_days.h"
+#include "timetable/days/business_days.h"
 
 namespace recur::schedules {
 

@@ -5,9 +5,9 @@
 #include "pg/role.h"
 #include "schedules/calendars.h"
 #include "schedules/catch_up.h"
-#include "timetable/parse.h"
-#include "timetable/replan.h"
-#include "timetable/rule_parse.h"
+#include "timetable/cron/parse.h"
+#include "timetable/rule/parse.h"
+#include "timetable/search/replan.h"
 
 namespace recur::schedules {
 namespace {

@@ -7,7 +7,7 @@
 //     coalesce              enqueues the 5th            skips the 1st to the 4th
 #pragma once
 
-#include "timetable/occurrences.h"
+#include "timetable/search/occurrences.h"
 
 namespace recur::timetable {
 

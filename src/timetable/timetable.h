@@ -1,13 +1,13 @@
 // Everything that decides when a schedule fires. Occurrences are made in these steps:
 //
-//     pattern.h         the readings of a clock that the cron or the rule matches
-//     readings.h        those on closed days are dropped or moved
-//     clock_changes.h   readings become instants
-//     occurrences.h     COUNT and the bounds cut them off; this is the interface
+//     search/pattern.h         the readings of a clock that the cron or the rule matches
+//     search/readings.h        those on closed days are dropped or moved
+//     search/clock_changes.h   readings become instants
+//     search/occurrences.h     COUNT and the bounds cut them off; this is the interface
 #pragma once
 
-#include "timetable/business_days.h"
-#include "timetable/rule.h"
+#include "timetable/days/business_days.h"
+#include "timetable/rule/rule.h"
 
 namespace recur::timetable {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "timetable/calendar.h"
+#include "timetable/days/gregorian.h"
 
 namespace recur::timetable {
 

@@ -9,8 +9,9 @@
 
 #include "../unit/table_zone.h"
 #include "timetable/catch_up.h"
-#include "timetable/parse.h"
-#include "timetable/rule_parse.h"
+#include "timetable/cron/parse.h"
+#include "timetable/rule/anchor.h"
+#include "timetable/rule/parse.h"
 
 namespace recur::timetable {
 namespace {

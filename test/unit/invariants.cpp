@@ -5,11 +5,12 @@
 
 #include "table_zone.h"
 #include "timetable/catch_up.h"
-#include "timetable/describe.h"
-#include "timetable/explain.h"
-#include "timetable/phrase.h"
-#include "timetable/rewrite.h"
-#include "timetable/rule_parse.h"
+#include "timetable/rule/anchor.h"
+#include "timetable/rule/parse.h"
+#include "timetable/words/describe.h"
+#include "timetable/words/explain.h"
+#include "timetable/words/phrase.h"
+#include "timetable/words/rewrite.h"
 
 namespace recur::timetable {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "timetable/cron.h"
+#include "timetable/cron/cron.h"
 
 namespace recur::timetable {
 

@@ -4,9 +4,10 @@
 #include "table_zone.h"
 #include "tap.h"
 #include "timetable/catch_up.h"
-#include "timetable/parse.h"
-#include "timetable/replan.h"
-#include "timetable/rule_parse.h"
+#include "timetable/cron/parse.h"
+#include "timetable/rule/anchor.h"
+#include "timetable/rule/parse.h"
+#include "timetable/search/replan.h"
 
 namespace recur::timetable {
 namespace {

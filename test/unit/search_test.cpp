@@ -7,8 +7,8 @@
 #include "table_zone.h"
 #include "tap.h"
 #include "timetable/catch_up.h"
-#include "timetable/match.h"
-#include "timetable/parse.h"
+#include "timetable/cron/match.h"
+#include "timetable/cron/parse.h"
 
 namespace recur::timetable {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "timetable/occurrences.h"
+#include "timetable/search/occurrences.h"
 
 namespace recur::timetable {
 

@@ -4,9 +4,9 @@
 
 #include "invariants.h"
 #include "tap.h"
-#include "timetable/describe.h"
-#include "timetable/parse.h"
-#include "timetable/rewrite.h"
+#include "timetable/cron/parse.h"
+#include "timetable/words/describe.h"
+#include "timetable/words/rewrite.h"
 
 namespace recur::timetable {
 namespace {

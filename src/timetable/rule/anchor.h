@@ -1,0 +1,11 @@
+// Completes a rule with what its start implies, so that it can be searched.
+#pragma once
+
+#include "timetable/rule/rule.h"
+
+namespace recur::timetable {
+
+// The start is read on the clock of `zone`. A rule without one takes midnight for its times.
+void anchor(Rule& rule, const Zone& zone);
+
+}  // namespace recur::timetable
