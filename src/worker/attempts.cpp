@@ -77,10 +77,12 @@ void mark_committed(Store& store, const Group& group, const char* result) {
             ereport(ERROR, errcode(kCancelled.sqlstate), errmsg("%s", kCancelled.message));
         }
         job->set(job::result, result);
+        if (wishes.output != nullptr) {
+            job->set(job::output, PointerGetDatum(wishes.output));
+        }
         if (wishes.snooze) {
             jobs::apply(store, *job, {Event::snooze, add(pg::now(), *wishes.snooze)});
         } else {
-            job->set_datum(job::output, {PointerGetDatum(wishes.output), wishes.output == nullptr});
             jobs::apply(store, *job, {Event::succeed});
         }
     }

@@ -12,8 +12,6 @@ namespace own_slot = ipc::own_slot;
 
 namespace {
 
-// PostgreSQL's own check for LOGIN knows nothing of recur.allow_nologin.
-
 bool connecting_as_owner = false;
 
 // These concern the server or the database, and say nothing against the owner.
@@ -46,7 +44,8 @@ void connect_as_owner(Oid owner) {
     connecting_as_owner = true;
     BackgroundWorkerInitializeConnectionByOid(own_slot::lane().database, owner,
                                               pg::compat::kBypassLoginCheck);
-    if (kOwnerFlags != 0) {
+    // PostgreSQL's own check for LOGIN knows nothing of recur.allow_nologin.
+    if (pg::compat::kBypassLoginCheck != 0) {
         exit_if_locked_out(owner);
     }
     connecting_as_owner = false;

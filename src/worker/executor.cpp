@@ -12,6 +12,7 @@
 #include "pg/handler.h"
 #include "pg/role.h"
 #include "worker/claiming.h"
+#include "worker/command_hook.h"
 #include "worker/process.h"
 #include "worker/session.h"
 #include "worker/watchdog.h"
@@ -64,6 +65,10 @@ const char* call_handler() {
 
 const char* run_command() {
     jobs::current::begin(group.first->job_id, false);
+    if (const char* result = command_hook != nullptr ? command_hook(running.command) : nullptr) {
+        watchdog::pause();
+        return result;
+    }
     return session::run(running.command, std::nullopt);
 }
 

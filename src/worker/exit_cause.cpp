@@ -1,5 +1,7 @@
 #include "worker/exit_cause.h"
 
+#include "pg/signals.h"
+
 namespace recur::worker {
 namespace {
 
@@ -7,18 +9,9 @@ volatile sig_atomic_t stopped_by_postmaster = 0;
 ipc::Refusal last_fatal{};
 emit_log_hook_type next_log_hook = nullptr;
 
-void on_sigterm(int signal, siginfo_t* info, void* /*context*/) {
-    stopped_by_postmaster = static_cast<sig_atomic_t>(info->si_pid == PostmasterPid);
-    die(signal);
-}
-
-// pqsignal() cannot tell who sent a signal.
-void handle_sigterm() {
-    struct sigaction action {};
-    action.sa_sigaction = on_sigterm;
-    action.sa_flags = SA_SIGINFO | SA_RESTART;
-    sigemptyset(&action.sa_mask);
-    sigaction(SIGTERM, &action, nullptr);
+void on_sigterm(pid_t sender) {
+    stopped_by_postmaster = static_cast<sig_atomic_t>(sender == PostmasterPid);
+    pg::signals::end_process();
 }
 
 void remember_fatal(ErrorData* error) {
@@ -36,7 +29,7 @@ void remember_fatal(ErrorData* error) {
 }  // namespace
 
 void watch_for_exit_cause() {
-    handle_sigterm();
+    pg::signals::handle<on_sigterm>(SIGTERM);
     next_log_hook = emit_log_hook;
     emit_log_hook = remember_fatal;
 }

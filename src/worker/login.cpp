@@ -28,11 +28,28 @@ void describe_connection() {
     MemoryContextSwitchTo(caller);
 }
 
-void log_in() {
+// A preloaded library may load others at a session's first query, as TimescaleDB's does. Those
+// belong to every session too, and are no job's leftover.
+void analyze_a_query() {
+    if (post_parse_analyze_hook != nullptr) {
+        const char* sql = "SELECT";
+        PushActiveSnapshot(GetTransactionSnapshot());
+        parse_analyze_fixedparams(linitial_node(RawStmt, raw_parser(sql, RAW_PARSE_DEFAULT)), sql,
+                                  nullptr, 0, nullptr);
+        PopActiveSnapshot();
+    }
+}
+
+void set_up_session() {
     begin_own_transaction(Flush::later);
     describe_connection();
     process_session_preload_libraries();
+    analyze_a_query();
     commit_transaction();
+}
+
+void log_in() {
+    set_up_session();
     leftovers::watch();
     if (pg::compat::fire_login_triggers()) {
         leftovers::note_login_triggers();
@@ -40,6 +57,11 @@ void log_in() {
 }
 
 }  // namespace
+
+void begin_as_client() {
+    set_up_session();
+    pg::compat::fire_login_triggers();
+}
 
 void complete() {
     session_libraries = keep(session_preload_libraries_string);

@@ -6,7 +6,10 @@
 namespace recur::worker::login {
 
 // Gives the process a connection record, loads the session's libraries and fires the login
-// triggers. If that fails, as the owner's own login would, the process leaves as refused.
+// triggers. It raises where a client's login would fail. Call it outside a transaction.
+void begin_as_client();
+
+// The same for an executor, which leaves as refused if that fails.
 void complete();
 
 // Whether a configuration reload has changed which libraries a new session loads.

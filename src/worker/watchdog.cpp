@@ -3,6 +3,7 @@
 #include "ipc/own_slot.h"
 #include "pg/clock.h"
 #include "pg/compat.h"
+#include "pg/signals.h"
 
 namespace recur::worker::watchdog {
 namespace {
@@ -50,18 +51,16 @@ void on_tick() {
     }
 }
 
-void on_stop_request(int /*signal*/) {
-    const int saved_errno = errno;
+void on_stop_request(pid_t /*sender*/) {
     if (ipc::own_slot::must_stop_job()) {
         stop(Stop::cancel);
     }
-    errno = saved_errno;
 }
 
 // Between jobs there is nothing for a user to cancel, but lock_timeout comes this way too.
-void on_query_cancel(int signal) {
+void on_query_cancel(pid_t /*sender*/) {
     if (armed != 0 || get_timeout_indicator(LOCK_TIMEOUT, false)) {
-        StatementCancelHandler(signal);
+        pg::signals::cancel_query();
     }
 }
 
@@ -103,8 +102,8 @@ void give_back(TimeoutId timer, std::optional<Duration> time_left) {
 }  // namespace
 
 void install_signal_handlers() {
-    pqsignal(SIGINT, on_query_cancel);
-    pqsignal(SIGUSR2, on_stop_request);
+    pg::signals::handle<on_query_cancel>(SIGINT);
+    pg::signals::handle<on_stop_request>(SIGUSR2);
 }
 
 void register_timers() {
@@ -124,7 +123,7 @@ void arm(Duration timeout) {
     if (timeout > 0s) {
         enable_timeout_at(deadline_timer, pg::timestamp(add(now, timeout)));
     }
-    on_stop_request(SIGUSR2);
+    on_stop_request(MyProcPid);
 }
 
 void disarm() {
