@@ -50,6 +50,26 @@ SELECT zone, pg_temp.runs('DTSTART;TZID=America/New_York:20270108T090000 RRULE:F
 FROM unnest(ARRAY[NULL, 'UTC', 'Etc/UTC', 'Eastern Standard Time', 'Europe/Berlin', 'Berlin']) AS zone;
 SELECT pg_temp.runs('DTSTART;TZID=Asia/Calcutta:20270108T090000 RRULE:FREQ=DAILY', 1, 'Asia/Kolkata');
 
+-- The TZID of an EXDATE says which instant that is, and nothing about the rule.
+SELECT recur.cron_canonical(rule) || E'\n    ' || recur.cron_describe(rule) || E'\n    ' || pg_temp.runs(rule, 2)
+       || E'\n    stable: ' || (recur.cron_canonical(recur.cron_canonical(rule)) = recur.cron_canonical(rule))
+FROM unnest(ARRAY[
+    'DTSTART:20270305T170000Z RRULE:FREQ=WEEKLY;INTERVAL=2;BYDAY=FR EXDATE;TZID=America/New_York:20270319T130000',
+    'DTSTART:20270305T170000 RRULE:FREQ=DAILY EXDATE;TZID=Tokyo Standard Time:20270307T020000 EXDATE:20270307T170000',
+    'DTSTART;TZID=Europe/Berlin:20270108T090000 RRULE:FREQ=DAILY EXDATE;TZID=Asia/Tokyo:20270109T170000 EXDATE:20270110T090000',
+    'EXDATE;TZID=europe/berlin:20270109T090000 DTSTART;TZID=Europe/Berlin:20270108T090000 RRULE:FREQ=DAILY',
+    'FREQ=DAILY;BYHOUR=9 EXDATE;TZID=Asia/Tokyo;VALUE=DATE:20270102']) AS rule;
+SELECT pg_temp.runs('FREQ=DAILY;BYHOUR=2;BYMINUTE=30 EXDATE;TZID=America/New_York:20270314T023000', 2, 'America/New_York', '2027-03-13');
+
+-- With BYWEEKNO, INTERVAL and BYSETPOS count years of whole weeks.
+SELECT pg_temp.runs(rule) FROM unnest(ARRAY[
+    'DTSTART:20270104 RRULE:FREQ=YEARLY;INTERVAL=2;BYWEEKNO=1;BYDAY=MO',
+    'DTSTART:20291231 RRULE:FREQ=YEARLY;INTERVAL=2;BYWEEKNO=1;BYDAY=MO',
+    'DTSTART:20290101 RRULE:FREQ=YEARLY;BYWEEKNO=1;BYDAY=MO,FR;BYSETPOS=1']) AS rule;
+
+-- Parameters that change nothing.
+SELECT recur.cron_canonical('RRULE;X-FOO=1:FREQ=DAILY'), recur.cron_canonical('rrule;value=recur;x-note="a:b; c":freq=daily');
+
 -- Clock changes follow the cron rules.
 SELECT rule, cron, bool_and(pg_temp.runs(rule, 300, 'America/New_York', after) = pg_temp.runs(cron, 300, 'America/New_York', after))
 FROM (VALUES ('FREQ=DAILY;BYHOUR=1,2;BYMINUTE=30', '30 1,2 * * *'),
@@ -109,8 +129,14 @@ SELECT rule || E'\n    ' || pg_temp.runs(rule) FROM unnest(ARRAY[
     'DTSTART:2027-01-08T09:00:00 RRULE:FREQ=DAILY', 'DTSTART:20270229 RRULE:FREQ=DAILY',
     'DTSTART;TZID=Europe/Berlin:20270108T090000Z RRULE:FREQ=DAILY',
     'DTSTART;TZID=Europe/Berlim:20270108T090000 RRULE:FREQ=DAILY',
-    'DTSTART;TZID=Europe/Berlin:20270108T090000 RRULE:FREQ=DAILY EXDATE;TZID=Asia/Tokyo:20270109T090000',
+    'DTSTART;TZID=Europe/Berlin:20270108T090000 RRULE:FREQ=DAILY EXDATE;TZID=Asia/Tokio:20270109T090000',
+    'FREQ=DAILY EXDATE;TZID=Europe/Berlin:20270108T090000 EXDATE;TZID=Asia/Tokyo:20270109T090000',
+    'RRULE;FREQ=DAILY', 'RRULE;TZID=UTC:FREQ=DAILY',
     'DTSTART;VALUE=DATE:20270108 RRULE:FREQ=DAILY;BYHOUR=9']) AS rule;
+SELECT pg_temp.runs(rule) ~ 'keep only the event''s DTSTART, RRULE and EXDATE' FROM unnest(ARRAY[
+    E'BEGIN:VEVENT\r\nSUMMARY:Caf\u00E9\r\nDTSTART:20270108T090000\r\nRRULE:FREQ=DAILY\r\nEND:VEVENT\r\n',
+    E'DTSTART:20270108T090000\nSUMMARY:Caf\u00E9\nRRULE:FREQ=DAILY',
+    E'BEGIN:VEVENT\nDESCRIPTION:' || repeat('x', 4000) || E'\nRRULE:FREQ=DAILY']) AS rule;
 SELECT pg_temp.runs(U&'FREQ=DAILY;\00A0BYHOUR=9') ~ 'not ASCII';
 SELECT pg_temp.runs('FREQ=DAILY EXDATE:20270108' || repeat(',20270108', 200));
 SELECT pg_temp.runs('FREQ=DAILY' || repeat(';', 4000));

@@ -47,7 +47,7 @@ FROM pg_timezone_names WHERE name LIKE '%/%' AND name !~ '^(posix|right)/|\d';
 BEGIN;
 SET LOCAL client_min_messages = error;
 SELECT count(recur.schedule(zone, '0 0 1 * *', 'SELECT 1', time_zone => zone))
-FROM unnest(ARRAY['CET', 'eet', 'MET', 'WET', 'EST', 'MST', 'HST', 'GMT', 'UCT', 'Zulu']) AS zone;
+FROM unnest(ARRAY['CET', 'eet', 'MET', 'WET', 'HST', 'GMT', 'UCT', 'Zulu']) AS zone;
 SELECT name, recur.cron_next(cron, '2027-06-15', time_zone) AT TIME ZONE time_zone
 FROM recur.schedules ORDER BY id;
 ROLLBACK;

@@ -34,10 +34,10 @@ SELECT FROM recur.schedule('null', '0 9 * * *', 'SELECT 1', NULL, starts_at => '
 SELECT name, time_zone, next_fire_at FROM recur.schedules ORDER BY 1;
 CALL clear();
 
--- The canonical text is stored, with a wide step as it was given.
+-- The canonical text is stored.
 SELECT count(recur.schedule(zone, cron, 'SELECT 1', zone)) FROM (VALUES
-    ('*/90  * * * *', 'america/new_york'),
-    ('0 0 5/45 * *', 'India Standard Time'),
+    ('*/45  * * * *', 'america/new_york'),
+    ('0 0 5/30 * *', 'India Standard Time'),
     ('*/60 */24 * * *', 'utc+12')) AS v (cron, zone);
 SELECT cron, time_zone FROM recur.schedules ORDER BY id;
 CALL clear();

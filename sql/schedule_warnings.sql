@@ -2,21 +2,12 @@
 -- not preload pg_recur, where each call also warns of that.
 \pset format unaligned
 \pset tuples_only on
--- Quartz's weekday numbers are accepted, and mean other days. Names and 0 leave no doubt.
-BEGIN;
-SELECT count(recur.schedule(cron, cron, 'SELECT 1')) FROM unnest(ARRAY[
-    'extended 0 15 10 ? * 2-6', 'extended 0 15 10 ? * 6#3', 'extended 0 15 10 ? * 6L']) AS cron;
-SELECT count(recur.schedule(cron, cron, 'SELECT 1')) FROM unnest(ARRAY[
-    'extended 0 15 10 ? * MON-FRI', 'extended 0 15 10 * * 2-6', 'extended 0 15 10 ? * 0-4',
-    'extended 0 15 10 ? * *', 'extended 0 15 10 ? * 1-7', 'extended 0 15 10 1 * ?']) AS cron;
-ROLLBACK;
-
 -- Calendars and bounds.
 BEGIN;
 SELECT recur.set_calendar('bank');
 SELECT recur.set_calendar('shut', weekend => '{1,2,3,4,5,6,7}');
 SELECT FROM recur.schedule('shut', '* * * * * *', 'SELECT 1', calendar => 'shut', when_closed => 'next');
-SELECT FROM recur.schedule('sunday', '0 9 * * 0', 'SELECT 1', calendar => 'bank');
+SELECT FROM recur.schedule('sunday', '0 9 * * 0', 'SELECT 1', calendar => 'bank', when_closed => 'skip');
 SELECT FROM recur.schedule('over', 'DTSTART:20200101 RRULE:FREQ=DAILY;COUNT=3', 'SELECT 1');
 SELECT FROM recur.schedule('never', '0 0 30 2 *', 'SELECT 1', ends_at => '2427-01-01');
 SELECT FROM recur.schedule('no calendar', '0 9 * * *', 'SELECT 1', when_closed => 'next');

@@ -1,6 +1,7 @@
 // schedule and alter_schedule.
 #include "api/caller.h"
 #include "api/options.h"
+#include "api/two_readings.h"
 #include "pg/array.h"
 #include "pg/excerpt.h"
 #include "pg/role.h"
@@ -57,8 +58,11 @@ void redefine(Store& store, Row& schedule, const Row& wanted) {
 
 // `wanted` has been worked out from `seen`, or from there being no schedule. Nothing if that no
 // longer holds. Otherwise the schedule as it now is.
-std::optional<Row> store_definition(Store& store, const std::optional<Row>& seen, Row& wanted) {
+std::optional<Row> store_definition(Store& store, const std::optional<Row>& seen, Row& wanted,
+                                    WhenClosedIs when_closed) {
+    const std::string_view typed = wanted.get(schedule::cron);
     schedules::check_timing(store, wanted, seen ? &*seen : nullptr);
+    refuse_two_readings(wanted, seen ? &*seen : nullptr, typed, when_closed);
     if (!seen) {
         pg::require_login(GetUserId());
         require_limit(store, wanted.find(schedule::limit_name), GetUserId());
@@ -79,19 +83,21 @@ std::optional<Row> store_definition(Store& store, const std::optional<Row>& seen
 // Checking a payload runs the user's code, so it is done with no lock held, and again if the
 // schedule has changed meanwhile. `define` makes the wanted definition from the existing one.
 template <typename Define, typename OnStored>
-Datum define_schedule(std::string_view name, Define define, OnStored on_stored) {
+Datum define_schedule(std::string_view name, WhenClosedIs when_closed, Define define,
+                      OnStored on_stored) {
     for (std::optional<Row> stored;;) {
         CHECK_FOR_INTERRUPTS();
         const auto seen = find_own_schedule(name);
         Row wanted = define(seen);
         check_options(wanted);
         if (!seen || !same_value(schedule::handler, wanted, *seen) ||
+            !same_value(schedule::queue, wanted, *seen) ||
             !same_value(schedule::payload, wanted, *seen) ||
             !same_value(schedule::owner, wanted, *seen)) {
             check_payload(wanted, wanted.get(schedule::payload), owner_of(wanted));
         }
         jobs::with_store([&](Store& store) {
-            if ((stored = store_definition(store, seen, wanted))) {
+            if ((stored = store_definition(store, seen, wanted, when_closed))) {
                 on_stored(store, seen, *stored);
             }
         });
@@ -151,6 +157,7 @@ RECUR_SQL_FUNCTION(recur_schedule) {
     read_options(arguments, given);
     return define_schedule(
         given.get(schedule::name),
+        arguments["when_closed"].given.isnull ? WhenClosedIs::left_out : WhenClosedIs::given,
         [&](const std::optional<Row>& existing) {
             Row wanted = given;
             wanted.set(schedule::owner,
@@ -170,7 +177,7 @@ RECUR_SQL_FUNCTION(recur_alter_schedule) {
     const Arguments arguments(fcinfo);
     const std::string_view name = checked_name(arguments["name"]);
     return define_schedule(
-        name,
+        name, arguments["when_closed"].given.isnull ? WhenClosedIs::kept : WhenClosedIs::given,
         [&](const std::optional<Row>& existing) {
             if (!existing) {
                 refuse_unknown_schedule(name);

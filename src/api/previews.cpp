@@ -4,6 +4,7 @@
 #include "jobs/options.h"
 #include "pg/array.h"
 #include "schedules/timetable.h"
+#include "timetable/words/describe.h"
 
 namespace recur::api {
 
@@ -71,6 +72,28 @@ void start_listing(FunctionCallInfo fcinfo, FuncCallContext* call) {
 }
 
 }  // namespace
+
+RECUR_SQL_FUNCTION(recur_describe_schedule) {
+    const auto schedule = schedule_argument(fcinfo);
+    const auto text = schedule ? pg::find_text(schedule->get(schedule::cron)) : std::nullopt;
+    if (!text) {
+        PG_RETURN_NULL();
+    }
+    timetable::Text words =
+        text->rule ? timetable::describe(*text->rule) : timetable::describe(text->cron);
+    if (const auto calendar = schedule->find(schedule::calendar)) {
+        const std::string_view when_closed = schedule->get(schedule::when_closed);
+        if (text->rule && !text->rule->positions.empty()) {
+            words << "; counting open days in ";
+        } else if (when_closed == "skip") {
+            words << "; not on closed days in ";
+        } else {
+            words << "; if closed, on the " << when_closed << " open day in ";
+        }
+        words << '"' << *calendar << '"';
+    }
+    return pg::text_datum(words.view());
+}
 
 RECUR_SQL_FUNCTION(recur_can_fire) {
     PG_RETURN_BOOL(find_timetable(schedule_argument(fcinfo)).has_value());

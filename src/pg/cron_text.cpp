@@ -8,7 +8,7 @@
 #include "timetable/rule/parse.h"
 #include "timetable/words/describe.h"
 #include "timetable/words/explain.h"
-#include "timetable/words/rewrite.h"
+#include "timetable/words/two_readings.h"
 
 namespace recur::pg {
 namespace {
@@ -29,8 +29,10 @@ timetable::Rule* checked_rule(std::string_view text) {
                 errmsg("invalid recurrence rule \"%s\"", excerpt(text)),
                 errdetail("%s", refusal.detail.c_str()), errhint("%s", c_string(refusal.hint)));
     }
-    if (!rule->zone_id().empty()) {
-        rule->set_zone_id(canonical_zone(rule->zone_id()));
+    for (timetable::ZoneId* zone : {&rule->start_zone, &rule->exclusion_zone}) {
+        if (!zone->empty()) {
+            zone->set(canonical_zone(zone->view()));
+        }
     }
     return rule;
 }
@@ -65,30 +67,13 @@ const char* canonical_cron(std::string_view text) {
     return c_string((rule ? timetable::canonical(*rule) : timetable::canonical(text)).view());
 }
 
-void warn_about_doubtful_text(std::string_view cron) {
-    timetable::WideSteps steps = {};
-    const timetable::Parsed parsed = timetable::parse(cron, &steps);
-    if (const auto quartz = parsed.ok() ? timetable::quartz_reading(cron) : std::nullopt) {
-        ereport(WARNING, errmsg("weekday 1 is Monday here, but Sunday in Quartz"),
-                errdetail("The expression means \"%s\".", timetable::describe(parsed.cron).c_str()),
-                errhint("For what Quartz means by it, write \"%s\". If the days are right, write "
-                        "* in place of ?.",
-                        quartz->cron.c_str()));
-    }
-    for (int field = 0; parsed.ok() && field < timetable::kFieldCount; field++) {
-        const timetable::WideStep& wide = steps[field];
-        if (wide.part.empty()) {
-            continue;
-        }
-        const bool could_be_period =
-            field <= timetable::kHour && wide.step <= timetable::kMaxNumber;
-        ereport(WARNING,
-                errmsg("step in \"%s\" is wider than the %s field, so it matches only %d",
-                       excerpt(wide.part), c_string(timetable::kFields[field].name), wide.value),
-                errdetail("The expression means \"%s\".", timetable::describe(parsed.cron).c_str()),
-                could_be_period ? errhint("For a fixed period, write \"extended every %d %s\".",
-                                          wide.step, c_string(timetable::kUnits[field].plural))
-                                : 0);
+void report_two_readings(int level, std::string_view text) {
+    if (const auto readings = timetable::two_readings(text)) {
+        ereport(
+            level, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("%s \"%s\" has two readings",
+                   timetable::is_rule(text) ? "recurrence rule" : "cron expression", excerpt(text)),
+            errdetail("%s", readings->detail.c_str()), errhint("%s", readings->hint.c_str()));
     }
 }
 

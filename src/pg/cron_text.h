@@ -17,7 +17,7 @@ std::optional<CronOrRule> find_text(std::string_view text);  // never raises
 
 const char* canonical_cron(std::string_view text);
 
-// Says what a part such as "*/90", or a weekday number that looks like Quartz's, really does.
-void warn_about_doubtful_text(std::string_view cron);
+// An ERROR or a WARNING, with the text for each reading, if accepted text such as "*/90" has two.
+void report_two_readings(int level, std::string_view text);
 
 }  // namespace recur::pg

@@ -1,9 +1,8 @@
 #include "pg/timetable.h"
 
-#include "timetable/rule/anchor.h"
-
 #include "pg/excerpt.h"
 #include "pg/text.h"
+#include "timetable/rule/anchor.h"
 
 namespace recur::pg {
 namespace {
@@ -21,19 +20,25 @@ void check_for_cancel() { CHECK_FOR_INTERRUPTS(); }
 
 std::optional<std::string_view> find_agreed_zone(const timetable::Rule* rule,
                                                  std::string_view zone) {
-    if (!rule || rule->zone_id().empty() || same_zone(rule->zone_id(), zone)) {
+    if (!rule || rule->start_zone.empty() || same_zone(rule->start_zone.view(), zone)) {
         return zone;
     }
-    return same_zone(zone, "UTC") ? std::optional(rule->zone_id()) : std::nullopt;
+    return same_zone(zone, "UTC") ? std::optional(rule->start_zone.view()) : std::nullopt;
 }
 
 std::string_view missing_start(const timetable::Rule* rule) {
     return rule && !rule->start ? timetable::part_needing_start(*rule) : "";
 }
 
-Timetable anchored(const CronOrRule& text, const timetable::Zone& zone) {
+// Nothing if the zone of its EXDATEs is unknown, which checked_text() would have raised.
+std::optional<Timetable> anchored(const CronOrRule& text, const timetable::Zone& zone) {
     if (text.rule) {
-        timetable::anchor(*text.rule, zone);
+        const timetable::ZoneId& id = text.rule->exclusion_zone;
+        const auto exclusion_zone = id.empty() ? zone : find_zone(id.view());
+        if (!exclusion_zone) {
+            return std::nullopt;
+        }
+        timetable::anchor(*text.rule, zone, *exclusion_zone);
     }
     Timetable result = {text.cron, zone, text.rule};
     result.check_for_cancel = check_for_cancel;
@@ -60,7 +65,7 @@ std::string_view agreed_zone(const timetable::Rule* rule, std::string_view zone)
         const char* given = canonical_zone(zone);
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("the rule's TZID \"%s\" conflicts with time zone \"%s\"",
-                       c_string(rule->zone_id()), given),
+                       c_string(rule->start_zone.view()), given),
                 errhint("Leave out the TZID or time_zone."));
     }
     return *agreed;
@@ -73,7 +78,7 @@ std::optional<Timetable> find_timetable(std::string_view cron, std::string_view 
     }
     const auto name = find_agreed_zone(text->rule, zone);
     const auto found = name ? find_zone(*name) : std::nullopt;
-    return found ? std::optional(anchored(*text, *found)) : std::nullopt;
+    return found ? anchored(*text, *found) : std::nullopt;
 }
 
 Timetable checked_timetable(std::string_view cron, std::optional<std::string_view> zone) {
@@ -88,9 +93,9 @@ Timetable checked_timetable(std::string_view cron, std::optional<std::string_vie
                         "schedule a starts_at."));
     }
     if (!zone && !text.rule) {
-        return anchored(text, {});
+        return *anchored(text, {});
     }
-    return anchored(text, checked_zone(agreed_zone(text.rule, zone.value_or("UTC"))));
+    return *anchored(text, checked_zone(agreed_zone(text.rule, zone.value_or("UTC"))));
 }
 
 std::optional<WallTime> next_after(const Timetable& timetable, WallTime after) {

@@ -93,7 +93,9 @@ std::optional<Row> find_schedule(Store& store, std::string_view name) {
 }
 
 bool create(Store& store, Row& wanted) {
-    wanted.set(schedule::id, store.next_id(jobs::Table::schedules));
+    if (!wanted.has(schedule::id)) {
+        wanted.set(schedule::id, store.next_id(jobs::Table::schedules));
+    }
     for (const table::Flag& flag : {schedule::paused, schedule::waiting, schedule::out_of_turn}) {
         wanted.set(flag, false);
     }

@@ -7,7 +7,8 @@ namespace recur::schedules {
 
 std::optional<Row> find_schedule(Store& store, std::string_view name);
 
-// `wanted` is a definition with a name and an owner. False if the name has been taken meanwhile.
+// `wanted` is a definition with a name, an owner and perhaps a free id. False if the name has been
+// taken meanwhile.
 bool create(Store& store, Row& wanted);
 
 bool is_defined_as(const Row& schedule, const Row& wanted);

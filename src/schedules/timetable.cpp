@@ -88,6 +88,29 @@ void complete_rule(Row& wanted, timetable::Rule& rule) {
     wanted.set(schedule::cron, timetable::canonical(rule).view());
 }
 
+// The scheduler counts occurrences for COUNT at each firing, and once for a starts_at in the past.
+// Uneven times take it some microseconds for each day, during which nothing else fires.
+void refuse_long_count(const Row& wanted, bool is_new) {
+    constexpr int kMostYears = 10;
+    const auto timetable = timetable_with(wanted, nullptr);
+    const timetable::Rule* rule = timetable ? timetable->rule : nullptr;
+    if (!rule || !rule->has_uneven_times() ||
+        !(rule->count || (is_new && wanted.has(schedule::starts_at)))) {
+        return;
+    }
+    const timetable::Instant start = rule->start ? rule->origin : timetable::kFirstInstant;
+    const timetable::Instant end = (rule->count ? start : std::max(start, timetable->first)) +
+                                   int64{kMostYears} * 366 * timetable::kSecondsPerDay;
+    if (end < pg::instant_of(pg::now()) && timetable::next_after(*bare_timetable(wanted), end)) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("the rule's occurrences would have to be counted over more than %d years",
+                       kMostYears),
+                errdetail("Its times differ from day to day, so each day is counted on its own."),
+                rule->count ? errhint("Give a later DTSTART, or UNTIL in place of COUNT.")
+                            : errhint("Give a later starts_at."));
+    }
+}
+
 void warn_of_lost_run(const Row& schedule, WallTime was_at, WallTime is_at) {
     const bool is_own = has_privs_of_role(GetUserId(), pg::role_oid(schedule.get(schedule::owner)));
     const char* from = pstrdup(timestamptz_to_str(pg::timestamp(was_at)));
@@ -112,7 +135,7 @@ void aim_across_change(Row& schedule, const pg::Timetable& before, const pg::Tim
     const timetable::Progress progress = {pg::instant_of(now), instant(schedule::last_due_at),
                                           instant(schedule::next_fire_at)};
     const auto next = timetable::next_after_change(before, after, progress);
-    if (const auto lost = timetable::moved_into_past(before, after, progress, next)) {
+    if (const auto lost = timetable::moved_into_past(before, after, progress)) {
         warn_of_lost_run(schedule, schedule.get(schedule::next_fire_at), *pg::time_of(lost));
     }
     schedule.set(schedule::next_fire_at, pg::time_of(next));
@@ -184,6 +207,11 @@ void check_timing(Store& store, Row& wanted, const Row* existing) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("ends_at is before starts_at"),
                 errhint("ends_at is the last instant at which the schedule may fire."));
+    }
+    if (!existing || !same_value(schedule::cron, wanted, *existing) ||
+        !same_value(schedule::calendar, wanted, *existing) ||
+        !same_value(schedule::when_closed, wanted, *existing)) {
+        refuse_long_count(wanted, existing == nullptr);
     }
     const auto calendar = wanted.find(schedule::calendar);
     if (calendar && text.cron.period && when_closed(wanted) != WhenClosed::skip) {
@@ -286,7 +314,7 @@ void warn_about_timing(Store& /*store*/, const Row& schedule) {
         ereport(WARNING, errmsg("when_closed has no effect without a calendar"),
                 errhint("Create one with recur.set_calendar(), and give its name as calendar."));
     }
-    pg::warn_about_doubtful_text(schedule.get(schedule::cron));
+    pg::report_two_readings(WARNING, schedule.get(schedule::cron));
 }
 
 }  // namespace recur::schedules

@@ -38,10 +38,8 @@ struct Timetable {
 
     // BYSETPOS counts open days only, which leaves nothing to move. A fixed period has no time of
     // day to keep.
-    bool moves() const {
-        return calendar && when_closed != WhenClosed::skip &&
-               (rule ? rule->positions.empty() : !cron.period);
-    }
+    bool can_move() const { return rule ? rule->positions.empty() : !cron.period; }
+    bool moves() const { return calendar && when_closed != WhenClosed::skip && can_move(); }
 
     void allow_cancel() const {
         if (check_for_cancel) {

@@ -11,6 +11,7 @@
 #include "timetable/words/explain.h"
 #include "timetable/words/phrase.h"
 #include "timetable/words/rewrite.h"
+#include "timetable/words/two_readings.h"
 
 namespace recur::timetable {
 namespace {
@@ -36,7 +37,8 @@ const char* broken_by_refusal(std::string_view text, const Parsed& parsed) {
     const std::string opted_in = "extended " + std::string(text);
     const Parsed extended = parse(opted_in);
     if (extended.ok() && !extended.cron.period && text.size() < kMaxCronBytes / 4 &&
-        !(rewritten && same_sets(parse(rewritten->cron.view()).cron, extended.cron))) {
+        !(rewritten && (rewritten->renumbered ||
+                        same_sets(parse(rewritten->cron.view()).cron, extended.cron)))) {
         return "text that lacks only \"extended\" has a hint that means the same";
     }
     return nullptr;
@@ -126,6 +128,10 @@ const char* broken_invariant(std::string_view text) {
     if (!again.ok() || !same_sets(again.cron, parsed.cron) ||
         canonical(stored.view()).view() != stored.view()) {
         return "the canonical form is stable and means the same";
+    }
+    const Text plain = with_one_reading(text);
+    if (!same_sets(parse(plain.view()).cron, parsed.cron) || two_readings(plain.view())) {
+        return "text can be given one reading, and means the same";
     }
     if (describe(parsed.cron).empty()) {
         return "accepted text has a description";

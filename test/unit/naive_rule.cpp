@@ -37,10 +37,19 @@ int64_t week_of(const NaiveRule& rule, int64_t day) {
 }
 
 // Week 1 is the one with January 4.
-bool in_named_week(const NaiveRule& rule, int64_t day, int tm_year) {
-    const auto week_one = [&](int year) { return week_of(rule, first_of_month(year, 0) + 3); };
-    const int year = tm_year + (day >= week_one(tm_year + 1)) - (day < week_one(tm_year));
-    return names(rule.weeks, (day - week_one(year)) / 7, (week_one(year + 1) - week_one(year)) / 7);
+int64_t week_one(const NaiveRule& rule, int tm_year) {
+    return week_of(rule, first_of_month(tm_year, 0) + 3);
+}
+
+int week_year(const NaiveRule& rule, int64_t day) {
+    const int year = fields(day * kDay).tm_year;
+    return year + (day >= week_one(rule, year + 1)) - (day < week_one(rule, year));
+}
+
+bool in_named_week(const NaiveRule& rule, int64_t day) {
+    const int year = week_year(rule, day);
+    const int64_t first = week_one(rule, year);
+    return names(rule.weeks, (day - first) / 7, (week_one(rule, year + 1) - first) / 7);
 }
 
 bool matches_day(const NaiveRule& rule, int64_t day) {
@@ -50,7 +59,7 @@ bool matches_day(const NaiveRule& rule, int64_t day) {
     const int64_t year_length = first_of_month(date.tm_year + 1, 0) - day + date.tm_yday;
     if (!names(rule.months, date.tm_mon, 12) || !names(rule.year_days, date.tm_yday, year_length) ||
         !names(rule.month_days, date.tm_mday - 1, month_length) ||
-        (!rule.weeks.empty() && !in_named_week(rule, day, date.tm_year))) {
+        (!rule.weeks.empty() && !in_named_week(rule, day))) {
         return false;
     }
     if (!rule.weekdays.empty()) {
@@ -73,6 +82,10 @@ bool matches_day(const NaiveRule& rule, int64_t day) {
 // The readings [begin, end) of the nth period from the start's.
 std::pair<LocalTime, LocalTime> period(const NaiveRule& rule, int64_t n) {
     const std::tm start = fields(rule.start);
+    if (!rule.weeks.empty()) {
+        const int year = week_year(rule, rule.start / kDay) + n;
+        return {week_one(rule, year) * kDay, week_one(rule, year + 1) * kDay};
+    }
     if (rule.frequency >= kMonthly) {
         const int months = rule.frequency == kYearly ? 12 : 1;
         const int first = (rule.frequency == kYearly ? 0 : start.tm_mon) + n * months;

@@ -71,7 +71,7 @@ Bits reachable_weekdays(const Rule& rule) {
 
 }  // namespace
 
-void anchor(Rule& rule, const Zone& zone) {
+void anchor(Rule& rule, const Zone& zone, const Zone& exclusion_zone) {
     rule.origin = rule.start.local(zone);
     rule.counts_weekdays_in_year = rule.frequency == kYearly && !rule.months;
     take_days_from_start(rule);
@@ -81,7 +81,14 @@ void anchor(Rule& rule, const Zone& zone) {
     complete_times(rule);
     rule.reachable = reachable_weekdays(rule);
     for (int i = 0; i < rule.exclusion_count; i++) {
-        if (Moment& excluded = rule.exclusions[i]; excluded.form == Moment::kUtc) {
+        Moment& excluded = rule.exclusions[i];
+        if (excluded.form == Moment::kElsewhere) {
+            // On the same clock it may name a time that is skipped, which no instant does.
+            excluded = exclusion_zone.rules == zone.rules
+                           ? Moment{excluded.seconds, Moment::kLocal}
+                           : Moment{exclusion_zone.reaching(excluded.seconds), Moment::kUtc};
+        }
+        if (excluded.form == Moment::kUtc) {
             excluded = {excluded.local(zone), Moment::kLocal};
         }
     }

@@ -91,19 +91,16 @@ void write_parts(Text& out, const Rule& rule) {
     }
 }
 
-void write_zone(Text& out, const Rule& rule) {
-    if (!rule.zone_id().empty()) {
-        out << ";TZID=" << rule.zone_id();
+void write_zone(Text& out, const ZoneId& zone) {
+    if (!zone.empty()) {
+        out << ";TZID=" << zone.view();
     }
 }
 
 // One line for each form.
 void write_exclusions(Text& out, const Rule& rule) {
     const Moment* const end = rule.exclusions.data() + rule.exclusion_count;
-    const bool zone_is_written =
-        rule.start.form == Moment::kLocal ||
-        std::any_of(rule.exclusions.data(), end, [](Moment m) { return m.form == Moment::kLocal; });
-    for (const Moment::Form form : {Moment::kDate, Moment::kLocal, Moment::kUtc}) {
+    for (const auto form : {Moment::kDate, Moment::kLocal, Moment::kUtc, Moment::kElsewhere}) {
         bool started = false;
         for (const Moment* excluded = rule.exclusions.data(); excluded != end; excluded++) {
             if (excluded->form != form) {
@@ -111,8 +108,10 @@ void write_exclusions(Text& out, const Rule& rule) {
             }
             if (!started) {
                 out << " EXDATE" << (form == Moment::kDate ? ";VALUE=DATE" : "");
-                if (form == Moment::kLocal || (form == Moment::kDate && !zone_is_written)) {
-                    write_zone(out, rule);
+                if (form == Moment::kElsewhere) {
+                    write_zone(out, rule.exclusion_zone);
+                } else if (form == Moment::kLocal && rule.exclusion_zone.empty()) {
+                    write_zone(out, rule.start_zone);
                 }
             }
             write_moment(out << (started ? ',' : ':'), *excluded);
@@ -127,9 +126,7 @@ Text canonical(const Rule& written) {
     Text out;
     if (written.start) {
         out << "DTSTART";
-        if (written.start.form == Moment::kLocal) {
-            write_zone(out, written);
-        }
+        write_zone(out, written.start_zone);
         write_moment(out << ':', written.start);
         out << ' ';
     }

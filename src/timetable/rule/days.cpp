@@ -9,6 +9,17 @@ int64_t week_begin(const Rule& rule, int64_t day) {
     return day - (weekday_of(day) - rule.week_start + 7) % 7;
 }
 
+// A week belongs to the year that holds its fourth day.
+int week_year(const Rule& rule, int64_t day) {
+    return Month::containing(week_begin(rule, day) + 3).year();
+}
+
+// From the beginning of week 1, which holds January 4.
+DaySpan week_year_span(const Rule& rule, int year) {
+    const DaySpan days = year_span(year);
+    return {week_begin(rule, days.begin + 3), week_begin(rule, days.end + 3)};
+}
+
 // The days on which a period begins, if periods are `step` seconds apart and one begins at `first`.
 Bits days_with_a_period(Month month, LocalTime first, int64_t step) {
     const LocalTime begin = month.first_day() * kSecondsPerDay;
@@ -69,14 +80,15 @@ Bits by_weekday(const Rule& rule, Month month) {
     return days;
 }
 
-// A week belongs to the year that holds its fourth day.
+// The periods are years of whole weeks, so INTERVAL is settled here too.
 Bits by_week_number(const Rule& rule, Month month) {
+    const int first_year = week_year(rule, day_of(rule.origin));
     Bits days = 0;
     for (int64_t week = week_begin(rule, month.first_day()); week < month.end(); week += 7) {
-        const int64_t middle = week + 3;
-        const DaySpan year = year_span(Month::containing(middle).year());
-        const int64_t earlier = (middle - year.begin) / 7;
-        if (rule.weeks.holds(earlier, earlier + 1 + (year.end - 1 - middle) / 7)) {
+        const int year = week_year(rule, week);
+        const DaySpan span = week_year_span(rule, year);
+        if ((year - first_year) % rule.interval == 0 &&
+            rule.weeks.holds((week - span.begin) / 7, (span.end - span.begin) / 7)) {
             days |= month.days_within(week, week + 6);
         }
     }
@@ -89,7 +101,8 @@ DaySpan period_around(const Rule& rule, int64_t day) {
     const Month month = Month::containing(day);
     switch (rule.frequency) {
         case kYearly:
-            return year_span(month.year());
+            return rule.weeks.empty() ? year_span(month.year())
+                                      : week_year_span(rule, week_year(rule, day));
         case kMonthly:
             return {month.first_day(), month.end()};
         case kWeekly:
@@ -104,7 +117,7 @@ Bits RuleDays::matching(Month month) const {
         return 0;
     }
     Bits days = month.days_on(rule_.reachable);
-    if (rule_.interval > 1) {
+    if (rule_.interval > 1 && rule_.weeks.empty()) {
         days &= by_interval(rule_, month);
     }
     if (days && (rule_.weekdays || rule_.numbered_weekdays)) {

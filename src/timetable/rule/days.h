@@ -19,6 +19,7 @@ struct DaySpan {
 };
 
 // The week, month or year around `day`, by the rule's frequency. For shorter periods, the day.
+// With BYWEEKNO a year is made of whole weeks.
 DaySpan period_around(const Rule& rule, int64_t day);
 
 class RuleDays {

@@ -41,8 +41,10 @@ inline constexpr std::array<std::string_view, 7> kDayCodes = {"SU", "MO", "TU", 
 
 // The lines that are read, and then those of a calendar file that are only recognised.
 enum Property { kStartLine, kRuleLine, kExclusionLine, kExtraDateLine, kExclusionRuleLine };
-inline constexpr std::array<std::string_view, 9> kPropertyNames = {
-    "DTSTART", "RRULE", "EXDATE", "RDATE", "EXRULE", "DTEND", "DURATION", "BEGIN", "END"};
+inline constexpr std::array<std::string_view, 19> kPropertyNames = {
+    "DTSTART", "RRULE",    "EXDATE",  "RDATE",       "EXRULE",   "DTEND", "DURATION",
+    "BEGIN",   "END",      "SUMMARY", "DESCRIPTION", "LOCATION", "UID",   "DTSTAMP",
+    "CREATED", "SEQUENCE", "STATUS",  "ORGANIZER",   "ATTENDEE"};
 
 template <size_t N>
 constexpr std::optional<int> index_of(const std::array<std::string_view, N>& names,

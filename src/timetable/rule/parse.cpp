@@ -8,6 +8,8 @@ namespace {
 
 constexpr std::string_view kShape =
     "A rule looks like \"DTSTART:20270108T090000 RRULE:FREQ=WEEKLY;INTERVAL=2;BYDAY=FR\".";
+constexpr std::string_view kLinesToKeep =
+    "Of a calendar file, keep only the event's DTSTART, RRULE and EXDATE lines.";
 constexpr int kMostWeeks = 53;
 
 std::optional<int> number_of(std::string_view text) {
@@ -64,7 +66,7 @@ public:
                 return false;
             }
         }
-        rule_.sort_exclusions();
+        settle_exclusions();
         return check_parts();
     }
 
@@ -78,12 +80,25 @@ private:
 
     bool given(Part part) const { return has(given_, part); }
 
+    void settle_exclusions() {
+        if (same_word(rule_.exclusion_zone.view(), rule_.start_zone.view())) {
+            rule_.exclusion_zone.set("");
+            for (int i = 0; i < rule_.exclusion_count; i++) {
+                if (Moment& excluded = rule_.exclusions[i]; excluded.form == Moment::kElsewhere) {
+                    excluded.form = Moment::kLocal;
+                }
+            }
+        }
+        rule_.sort_exclusions();
+    }
+
     bool read_line(std::string_view line) {
         const std::string_view name = leading_letters(line);
         std::string_view rest = tail(line, name.size());
         if (starts_with(rest, "=")) {
             return read_parts(line);
         }
+        const bool has_value = contains(rest, ':');
         const std::string_view parameters = take_unquoted(rest, ':');
         const int property = index_of(kPropertyNames, name).value_or(-1);
         if (property == kExtraDateLine || property == kExclusionRuleLine) {
@@ -94,24 +109,37 @@ private:
         }
         if (property < 0 || property > kExclusionLine ||
             !(parameters.empty() || parameters[0] == ';')) {
-            return refuse(kShape, "A line is DTSTART, RRULE or EXDATE, not \"", line, "\".");
+            const bool is_other_line = property > kExclusionLine || starts_with(line, "X-");
+            return refuse(is_other_line ? kLinesToKeep : kShape,
+                          "A line is DTSTART, RRULE or EXDATE, not \"", line, "\".");
         }
         if (property == kRuleLine) {
-            return parameters.empty() ? read_parts(rest)
-                                      : refuse(kShape, "RRULE must be followed by a colon.");
+            return has_value ? read_rule_parameters(parameters) && read_parts(rest)
+                             : refuse(kShape, "RRULE must be followed by a colon.");
         }
         return read_dates(static_cast<Property>(property), parameters, rest);
     }
 
+    // None of those that are allowed changes the meaning.
+    bool read_rule_parameters(std::string_view parameters) {
+        for (parameters = tail(parameters, 1); !parameters.empty();) {
+            const std::string_view parameter = take_unquoted(parameters, ';');
+            if (!starts_with(parameter, "X-") && !same_word(parameter, "VALUE=RECUR")) {
+                return refuse(kShape, "RRULE does not take \"", parameter, "\" before its colon.");
+            }
+        }
+        return true;
+    }
+
     bool read_dates(Property property, std::string_view parameters, std::string_view values) {
         const std::string_view name = kPropertyNames[property];
-        bool has_zone = false;
+        std::string_view zone;
         bool whole_days = false;
         for (parameters = tail(parameters, 1); !parameters.empty();) {
             std::string_view value = take_unquoted(parameters, ';');
             const std::string_view key = take_until(value, '=');
             if (same_word(key, "TZID")) {
-                if (has_zone = true; !read_zone(value)) {
+                if (!read_zone(value, zone)) {
                     return false;
                 }
             } else if (same_word(key, "VALUE")) {
@@ -131,13 +159,13 @@ private:
                     moment)) {
                 return false;
             }
-            if (has_zone && moment.form == Moment::kUtc) {
+            if (!zone.empty() && moment.form == Moment::kUtc) {
                 return refuse("Leave out one of them.", name, " has both a TZID and a Z.");
             }
             if (whole_days && moment.form != Moment::kDate) {
                 return refuse("Leave VALUE out.", name, " has both VALUE=DATE and a time.");
             }
-            if (!(property == kStartLine ? set_start(moment) : add_exclusion(moment))) {
+            if (!(property == kStartLine ? set_start(moment, zone) : add_exclusion(moment, zone))) {
                 return false;
             }
         } while (!values.empty());
@@ -145,23 +173,19 @@ private:
         return true;
     }
 
-    bool read_zone(std::string_view id) {
+    bool read_zone(std::string_view id, std::string_view& zone) {
         if (id.size() >= 2 && id.front() == '"' && id.back() == '"') {
             id = head(tail(id, 1), id.size() - 2);
         }
         const bool plain = std::all_of(id.begin(), id.end(), [](char c) {
             return is_letter(c) || is_digit(c) || contains("/_+-.() ", c);
         });
-        if (!plain || id.empty() || id.size() > kLongestZoneId || trim(id) != id) {
+        if (!plain || id.empty() || id.size() > ZoneId::kLongest || trim(id) != id) {
             return refuse("Use an IANA id such as \"America/New_York\", or a Windows id.",
                           "TZID \"", id, "\" is not the id of a time zone.");
         }
-        if (rule_.zone_id().empty()) {
-            rule_.set_zone_id(id);
-        }
-        return same_word(rule_.zone_id(), id) ||
-               refuse("Use one TZID throughout, or give the other times in UTC with a Z.",
-                      "There are two TZIDs, \"", rule_.zone_id(), "\" and \"", id, "\".");
+        zone = id;
+        return true;
     }
 
     bool read_moment(std::string_view name, std::string_view text, Moment& moment) {
@@ -173,18 +197,28 @@ private:
                    name, " takes a real date or time, not \"", text, "\".");
     }
 
-    bool set_start(Moment start) {
+    bool set_start(Moment start, std::string_view zone = {}) {
         if (rule_.start) {
             return refuse("Keep one of them.", "DTSTART is given twice.");
         }
+        rule_.start_zone.set(zone);
         rule_.start = {start.seconds, start.form == Moment::kUtc ? Moment::kUtc : Moment::kLocal};
         return true;
     }
 
-    bool add_exclusion(Moment excluded) {
+    bool add_exclusion(Moment excluded, std::string_view zone) {
         if (rule_.exclusion_count == kMaxExclusions) {
             return refuse("Close the dates in a calendar instead.", "EXDATE takes at most ",
                           kMaxExclusions, " dates.");
+        }
+        if (!zone.empty() && excluded.form == Moment::kLocal) {
+            const std::string_view earlier = rule_.exclusion_zone.view();
+            if (!earlier.empty() && !same_word(earlier, zone)) {
+                return refuse("Use one of them, and give the other times in UTC with a Z.",
+                              "EXDATE has two TZIDs, \"", earlier, "\" and \"", zone, "\".");
+            }
+            rule_.exclusion_zone.set(zone);
+            excluded.form = Moment::kElsewhere;
         }
         rule_.exclusions[rule_.exclusion_count++] = excluded;
         return true;
@@ -405,7 +439,10 @@ bool parse_rule(std::string_view text, Rule& rule, RuleRefusal& refusal) {
         Text lines;
         unfold(text, lines);
         if (!Parser(rule, refusal).read(lines.view())) {
-            if (!std::all_of(text.begin(), text.end(), is_ascii)) {
+            // The detail quotes the part that was refused.
+            const std::string_view detail = refusal.detail.view();
+            if (refusal.hint != kLinesToKeep &&
+                !std::all_of(detail.begin(), detail.end(), is_ascii)) {
                 refusal.hint =
                     "The text holds a character that is not ASCII, such as a no-break space.";
             }
@@ -417,7 +454,9 @@ bool parse_rule(std::string_view text, Rule& rule, RuleRefusal& refusal) {
     if (too_long) {
         refusal.detail << "The rule is longer than " << static_cast<int>(kMaxRuleBytes)
                        << " bytes.";
-        refusal.hint = "A long list of dates belongs in a calendar.";
+        refusal.hint = starts_with(trim(text), "BEGIN")
+                           ? kLinesToKeep
+                           : "A long list of dates belongs in a calendar.";
     }
     return !too_long;
 }

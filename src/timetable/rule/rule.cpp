@@ -2,13 +2,10 @@
 
 namespace recur::timetable {
 
-void Rule::set_zone_id(std::string_view id) {
-    zone_id_size = std::min(id.size(), kLongestZoneId);
-    std::copy_n(id.begin(), zone_id_size, zone_id_bytes.begin());
-}
-
 void Rule::sort_exclusions() {
-    const auto key = [](Moment m) { return m.seconds * int64_t{4} + static_cast<int>(m.form); };
+    const auto key = [](Moment m) {
+        return m.seconds * int64_t{Moment::kFormCount} + static_cast<int>(m.form);
+    };
     Moment* const first = exclusions.data();
     std::sort(first, first + exclusion_count, [=](Moment a, Moment b) { return key(a) < key(b); });
     const Moment* end = std::unique(first, first + exclusion_count,

@@ -17,7 +17,8 @@ enum Frequency { kSecondly, kMinutely, kHourly, kDaily, kWeekly, kMonthly, kYear
 
 // A date or a time, as in DTSTART, UNTIL and EXDATE.
 struct Moment {
-    enum Form : uint64_t { kAbsent, kDate, kLocal, kUtc };
+    // kElsewhere is an EXDATE on the clock of a TZID that the start does not have.
+    enum Form : uint64_t { kAbsent, kDate, kLocal, kUtc, kElsewhere, kFormCount };
 
     int64_t seconds : 56;  // a LocalTime, midnight for a date; an Instant for kUtc
     Form form : 8;
@@ -93,7 +94,24 @@ private:
 };
 
 constexpr int kMaxExclusions = 200;
-constexpr size_t kLongestZoneId = 64;
+
+// A TZID. The bytes are left unset beyond its size, which keeps a parse quick.
+class ZoneId {
+public:
+    static constexpr size_t kLongest = 64;
+
+    bool empty() const { return size_ == 0; }
+    std::string_view view() const { return {bytes_.data(), size_}; }
+
+    void set(std::string_view id) {
+        size_ = std::min(id.size(), kLongest);
+        std::copy_n(id.begin(), size_, bytes_.begin());
+    }
+
+private:
+    size_t size_ = 0;
+    std::array<char, kLongest> bytes_;
+};
 
 // An empty set is a part that was not given. Weekdays count from Sunday, 0.
 struct Rule {
@@ -125,18 +143,22 @@ struct Rule {
     bool counts_weekdays_in_year = false;  // 1FR is the first of the year, not of each month
     bool covers_all_hours = false;         // see clock_changes.h
 
-    // The arrays are left unset beyond their sizes, which keeps a parse quick.
-    size_t zone_id_size = 0;
-    int exclusion_count = 0;
-    std::array<char, kLongestZoneId> zone_id_bytes;
-    std::array<Moment, kMaxExclusions> exclusions;  // in order; none is kUtc once anchored
+    ZoneId start_zone;      // the rule repeats on this clock
+    ZoneId exclusion_zone;  // only says which instants the EXDATEs of form kElsewhere are
 
-    std::string_view zone_id() const { return {zone_id_bytes.data(), zone_id_size}; }
-    void set_zone_id(std::string_view id);
+    // In order, and unset beyond the count. Once anchored, each is kDate or kLocal.
+    int exclusion_count = 0;
+    std::array<Moment, kMaxExclusions> exclusions;
+
     void sort_exclusions();
 
     bool names_days() const {
         return weekdays || numbered_weekdays || !month_days.empty() || !year_days.empty();
+    }
+
+    // Once anchored: whether a day's times must be walked to count them.
+    bool has_uneven_times() const {
+        return step != 0 || (frequency < kDaily && !positions.empty());
     }
 
     // The length of a period, up to kDaily.

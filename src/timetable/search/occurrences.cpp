@@ -77,6 +77,11 @@ void advance_tally(const Timetable& timetable, Instant horizon) {
     }
 }
 
+int64_t most_per_day(const Rule& rule) {
+    const int64_t all = rule.times_per_day();
+    return rule.step ? std::min(all, (kSecondsPerDay / rule.step + 2) * rule.unit()) : all;
+}
+
 // `horizon`, or the last occurrence that COUNT allows if that is earlier.
 Instant within_count(const Timetable& timetable, Instant horizon) {
     const Rule* rule = timetable.rule;
@@ -85,7 +90,7 @@ Instant within_count(const Timetable& timetable, Instant horizon) {
     }
     // A huge COUNT is out of reach even if each day had all its times, and each of them twice.
     const int64_t days = day_of(horizon - rule->origin) + kLongestMove + 4;
-    if (days * rule->times_per_day() * 2 <= rule->count) {
+    if (days * most_per_day(*rule) * 2 <= rule->count) {
         return horizon;
     }
     advance_tally(timetable, std::min(horizon, kLastInstant));

@@ -68,6 +68,14 @@ std::optional<int64_t> Readings::target_of(int64_t day) {
                : std::nullopt;
 }
 
+std::optional<LocalTime> Readings::firing_at(Instant instant) {
+    const LocalTime shown = timetable_.zone.local(instant);
+    const auto reading = nearest(shown, kBackward);
+    return reading == shown || (reading && timetable_.zone.reaching(*reading) == instant)
+               ? reading
+               : std::nullopt;
+}
+
 int64_t Readings::feeder(int64_t day, Way way) const {
     if (way == move_ || !timetable_.moves()) {
         return day;

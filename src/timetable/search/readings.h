@@ -27,6 +27,9 @@ public:
                                : timetable_.cron.hours == kAllHours;
     }
 
+    // The reading that fires at this instant, if any. After a gap, the clock is past it.
+    std::optional<LocalTime> firing_at(Instant instant);
+
     // The day on which the pattern's times of `day` fire, if any.
     std::optional<int64_t> target_of(int64_t day);
 

@@ -56,6 +56,43 @@ std::optional<Instant> next_by_source(const Timetable& before, const Timetable& 
     return std::nullopt;
 }
 
+bool picks_among_days(const Timetable& timetable) {
+    const Rule* rule = timetable.rule;
+    return rule && !rule->positions.empty() && rule->frequency > kDaily;
+}
+
+// These two give the place under `after` of what is an occurrence under `before`.
+std::optional<Instant> moved_by_position(const Timetable& before, const Timetable& after,
+                                         Instant occurrence) {
+    const DaySpan days = period_around(*after.rule, day_of(after.zone.local(occurrence)));
+    const Instant begin = after.zone.reaching(days.begin * kSecondsPerDay);
+    std::optional<Instant> moved = begin - 1;
+    for (int64_t turn = count_occurrences(before, begin - 1, occurrence); moved && turn > 0;
+         turn--) {
+        moved = next_after(after, *moved);
+    }
+    return moved >= begin ? moved : std::nullopt;
+}
+
+std::optional<Instant> moved_by_source(const Timetable& before, const Timetable& after,
+                                       Instant occurrence) {
+    Readings old_readings(before, bounds_of(before), Exclusions::apply);
+    Readings new_readings(after, bounds_of(after), Exclusions::apply);
+    const auto reading = old_readings.firing_at(occurrence);
+    std::optional<Instant> moved;
+    if (reading) {
+        // The earliest source that is left has the earliest place.
+        old_readings.any_source(*reading, [&](LocalTime source) {
+            const auto day = new_readings.target_of(day_of(source));
+            if (day && *day != day_of(*reading)) {
+                moved = after.zone.reaching(*day * kSecondsPerDay + time_of_day(source));
+            }
+            return day.has_value();
+        });
+    }
+    return moved;
+}
+
 // Closing a day that has had its run must not give "three times" a fourth.
 bool has_reached_count(const Timetable& before, const Progress& progress) {
     if (progress.next_fire || !before.rule || !before.rule->count) {
@@ -78,8 +115,7 @@ std::optional<Instant> next_after_change(const Timetable& before, const Timetabl
     if (has_reached_count(before, progress)) {
         return std::nullopt;
     }
-    const bool by_position = after.rule && !after.rule->positions.empty();
-    if (by_position && after.rule->frequency > kDaily) {
+    if (picks_among_days(after)) {
         return next_by_position(before, after, progress, from);
     }
     // A run that an earlier change passed over stays so, though nothing may move any more.
@@ -88,20 +124,19 @@ std::optional<Instant> next_after_change(const Timetable& before, const Timetabl
 }
 
 std::optional<Instant> moved_into_past(const Timetable& before, const Timetable& after,
-                                       const Progress& progress, std::optional<Instant> next) {
-    const bool can_move =
-        before.moves() || after.moves() || (after.rule && !after.rule->positions.empty());
-    if (!can_move || !progress.next_fire || progress.next_fire > after.last ||
-        next.value_or(kForever) <= *progress.next_fire) {
+                                       const Progress& progress) {
+    if (!progress.next_fire || (!after.rule && after.cron.period)) {
         return std::nullopt;
     }
-    // The last past occurrence is new, and nearer to the run that has gone than to the one before.
-    const auto is_last = previous_before(after, progress.now + 1);
-    const auto was_last = previous_before(before, progress.now + 1);
-    const bool is_new =
-        is_last > was_last && is_last > progress.last_due &&
-        *is_last - was_last.value_or(kFirstInstant) > *progress.next_fire - *is_last;
-    return is_new ? is_last : std::nullopt;
+    const auto moved = picks_among_days(after)
+                           ? moved_by_position(before, after, *progress.next_fire)
+                           : moved_by_source(before, after, *progress.next_fire);
+    if (!moved || *moved > progress.now || next_after(after, *moved - 1) != moved) {
+        return std::nullopt;
+    }
+    const bool meets_fired = !picks_among_days(after) && moved <= progress.last_due &&
+                             next_after(before, *moved - 1) == moved;
+    return meets_fired ? std::nullopt : moved;
 }
 
 }  // namespace recur::timetable

@@ -27,9 +27,9 @@ struct Progress {
 std::optional<Instant> next_after_change(const Timetable& before, const Timetable& after,
                                          const Progress& progress);
 
-// Where the change has put the run that was to fire next, if that is in the past. `next` is what
-// next_after_change() gave.
+// Where the change has put the run that was to fire next, if that is in the past. Nothing if it
+// meets a run that has fired, since two that meet fire once.
 std::optional<Instant> moved_into_past(const Timetable& before, const Timetable& after,
-                                       const Progress& progress, std::optional<Instant> next);
+                                       const Progress& progress);
 
 }  // namespace recur::timetable

@@ -186,10 +186,13 @@ void write_bounds(Text& out, const Rule& written) {
         List list(out << ", except ", written.exclusion_count);
         for (int i = 0; i < written.exclusion_count; i++) {
             write_moment(list.item(), written.exclusions[i]);
+            if (written.exclusions[i].form == Moment::kElsewhere) {
+                out << " in " << written.exclusion_zone.view();
+            }
         }
     }
-    if (!written.zone_id().empty()) {
-        out << " (" << written.zone_id() << ')';
+    if (!written.start_zone.empty()) {
+        out << " (" << written.start_zone.view() << ')';
     }
 }
 

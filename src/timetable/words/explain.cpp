@@ -52,8 +52,8 @@ void say_rewrite(Text& out, std::string_view text, const Rewrite& rewritten) {
     if (rewritten.had_comment) {
         out << " Cron text cannot hold a comment.";
     }
-    if (rewritten.may_be_quartz) {
-        out << " Here weekday 1 is Monday; in Quartz it is Sunday.";
+    if (rewritten.renumbered) {
+        out << " That takes your weekday 1 as Sunday, as Quartz does; here 1 is Monday.";
     }
     // The hint may look just like the input.
     if (!std::all_of(text.begin(), text.end(), is_ascii)) {

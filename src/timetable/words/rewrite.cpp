@@ -188,6 +188,7 @@ public:
 private:
     std::optional<int> take_value(std::string_view& text) const {
         if (const auto number = take_number(text)) {
+            result_.renumbered |= from_one_;
             return from_one_ && *number <= 7 ? *number - 1 : *number;
         }
         const auto [value, length] = leading_name(field_, text);
@@ -249,6 +250,11 @@ private:
     Text& out_;
 };
 
+bool names_zero(std::string_view field) {
+    return starts_with(field, "0") || field.find(",0") != std::string_view::npos ||
+           field.find("-0") != std::string_view::npos;
+}
+
 bool write_fields(Words words, Rewrite& result) {
     // Quartz and Amazon end with a year, want "?" in a day field, and count Sunday as 1.
     const bool marked = words[words.size() - 2] == "?" || words[words.size() - 4] == "?";
@@ -262,12 +268,13 @@ bool write_fields(Words words, Rewrite& result) {
     if (words.size() != 5 && words.size() != 6) {
         return false;
     }
-    result.may_be_quartz =
-        words.size() == 6 && !has_year && words[3] == "?" && is_digit(words[5][0]);
+    // Quartz has no weekday 0.
+    const bool is_quartz =
+        has_year ? marked : words.size() == 6 && words[3] == "?" && !names_zero(words[5]);
     for (int i = 0; i < words.size(); i++) {
         const auto field = static_cast<Field>(i + kFieldCount - words.size());
         result.cron << (i > 0 ? " " : "");
-        FieldWriter(field, has_year && marked, result).write(words[i]);
+        FieldWriter(field, is_quartz, result).write(words[i]);
     }
     return true;
 }

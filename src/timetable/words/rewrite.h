@@ -19,8 +19,8 @@ struct Rewrite {
     bool had_comment = false;
 
     // Where the input can be read in another way.
-    bool wraps = false;          // a reversed range was taken to wrap around
-    bool may_be_quartz = false;  // weekday numbers were kept, though Quartz counts differently
+    bool wraps = false;       // a reversed range was taken to wrap around
+    bool renumbered = false;  // weekday numbers were taken as Quartz's, where Sunday is 1
 };
 
 // Nothing if the intent is not plain. The result is all ASCII.

@@ -78,14 +78,11 @@ like(
 	($node->psql('postgres', q{SELECT recur.schedule('w', '0 2 * * *', 'SELECT 2', priority => 1)}))[2],
 	qr/NOTICE:  schedule "w" is reset to the default for: starts_at\nHINT: .*alter_schedule/,
 	'an argument that a call resets is named');
-is(warnings_for('*/90  * * * *'), <<'END', 'so does a step wider than its field');
-WARNING:  step in "*/90" is wider than the minute field, so it matches only 0
-DETAIL:  The expression means "hourly".
-HINT:  For a fixed period, write "extended every 90 minutes".
-END
-is(warnings_for('0 0 5/45 * *'), <<'END', 'also where no fixed period would do');
-WARNING:  step in "5/45" is wider than the day-of-month field, so it matches only 5
-DETAIL:  The expression means "at 00:00 on the 5th".
+sql($node, q{UPDATE recur.schedules SET cron = '0 */90 * * * *' WHERE name = 'w'});
+is(warnings_for('*/90  * * * *'), <<'END', 'stored text with two readings draws a warning');
+WARNING:  cron expression "0 */90 * * * *" has two readings
+DETAIL:  The step in "*/90" is wider than the minute field, so it matches only 0.
+HINT:  For a step of 90, write "extended every 90 minutes". For "hourly", write "0 0 * * * *".
 END
 is(warnings_for('*/60 */24 * * *'), '', 'a step as wide as its field draws none');
 is(warnings_for('*/15 * * * *'), '', 'an ordinary one draws none');

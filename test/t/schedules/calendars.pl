@@ -1,4 +1,4 @@
-# Rules, calendars and ends with the real scheduler, across the update from 0.1.0, and through a dump.
+# Rules, calendars and ends with the real scheduler, and through a dump.
 #
 # Versions: one
 use strict;
@@ -42,19 +42,5 @@ $node->command_ok([ 'pg_restore', '--exit-on-error', '-d', 'restored', $dump ], 
 is( sql($node, q{SET timezone = 'Asia/Tokyo'; BEGIN READ ONLY; SELECT recur.upcoming('billing', 2); COMMIT}, db => 'restored'),
 	"2427-05-28 09:00:00+09\n2427-06-30 09:00:00+09",
 	'a restored schedule has its rule and its calendar');
-
-sql($node, 'CREATE DATABASE old');
-sql($node, q{
-	CREATE EXTENSION pg_recur VERSION '0.1.0';
-	SELECT recur.schedule('twice', 'FREQ=SECONDLY;COUNT=2', 'SELECT 1', starts_at => now(), catch_up => 'backfill');
-	SELECT recur.schedule('monthly', '0 0 1 * *', 'SELECT 1', 'Europe/Paris');
-	UPDATE recur.schedules SET time_zone = 'CET' WHERE name = 'monthly'}, db => 'old');
-wait_for_value($node, $runs_of->('twice'), 2, 'a rule fires on the tables of 0.1.0', db => 'old');
-is( sql($node, q{
-		ALTER EXTENSION pg_recur UPDATE;
-		SELECT recur.upcoming(name, 1, '2427-06-15') AT TIME ZONE time_zone FROM recur.schedules WHERE name = 'monthly'},
-		db => 'old'),
-	'2427-07-01 00:00:00',
-	'the update stores a zone that AT TIME ZONE reads as the scheduler does');
 
 done_testing();

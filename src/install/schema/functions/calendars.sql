@@ -16,6 +16,11 @@ COMMENT ON FUNCTION recur.drop_calendar IS
 -- These take a row of recur.schedules, so row-level security has already decided who may see it.
 -- They read no other table than recur.calendars, which every role may read.
 
+CREATE FUNCTION recur.describe_schedule(schedule recur.schedules) RETURNS text
+    AS 'MODULE_PATHNAME', 'recur_describe_schedule' LANGUAGE c STABLE STRICT;
+COMMENT ON FUNCTION recur.describe_schedule IS
+    'Internal: cron_describe(), and after a semicolon what its calendar does. Null for damaged text.';
+
 CREATE FUNCTION recur.can_fire(schedule recur.schedules) RETURNS boolean
     AS 'MODULE_PATHNAME', 'recur_can_fire' LANGUAGE c STABLE STRICT;
 COMMENT ON FUNCTION recur.can_fire IS

@@ -20,7 +20,7 @@ CREATE FUNCTION recur.schedule(
     limit_key text = NULL,
     on_failure text = NULL,
     calendar text = NULL,
-    when_closed text = 'skip',
+    when_closed text = NULL,
     ends_at timestamptz = NULL,
     spread interval = NULL,
     retention interval = NULL,
