@@ -29,6 +29,11 @@ Slot* find_executor_with(const Pool& locked, const AttemptKey& attempt, bool tel
     return found != locked.end() ? found : nullptr;
 }
 
+// A companion's worker spends its busy time waiting, and takes more work meanwhile.
+bool hears_while_busy(const Slot& slot) {
+    return slot.lane.kind == Kind::companion && slot.state == SlotState::busy;
+}
+
 template <typename Action>
 void if_preloaded(Action action) {
     if (pool != nullptr) {
@@ -60,6 +65,8 @@ void wake_lane_by(Pool& locked, const LaneKey& lane, WallTime due_at) {
     if (sleeper != nullptr) {
         sleeper->wake_at = kLongAgo;
         SetLatch(sleeper->latch);
+    } else if (member != nullptr && hears_while_busy(*member)) {
+        SetLatch(member->latch);
     } else if (member != nullptr && lane.kind == Kind::executor &&
                member->launcher_due_at > std::max(due_at, pg::now())) {
         locked.wake_launcher();
@@ -118,7 +125,7 @@ void ask_all_to_recheck(Pool& locked) {
 
 void retire(Slot& slot) {
     slot.retire = true;
-    if (slot.state == SlotState::idle) {
+    if (slot.state == SlotState::idle || hears_while_busy(slot)) {
         SetLatch(slot.latch);
     }
 }

@@ -1,10 +1,12 @@
-// A lane is the work that one kind of worker does in one place: a database's scheduling, or one
-// owner's jobs in a database. It is the unit of wake-ups and of fairness.
+// A lane is the work that one kind of worker does in one place: a database's scheduling, one
+// owner's jobs in a database, or the queues that a companion serves there. It is the unit of
+// wake-ups and of fairness.
 #pragma once
 
 #include "base/worker_kind.h"
 #include "pg/clock.h"
 #include "pg/postgres.h"
+#include "pg/queue_service.h"
 
 namespace recur::ipc {
 
@@ -14,14 +16,19 @@ struct LaneKey {
     Oid database;
     Oid owner;
     Kind kind;
+    pg::QueuePrefix prefix{};  // of a companion
 
     bool operator==(const LaneKey& other) const {
-        return database == other.database && owner == other.owner && kind == other.kind;
+        return database == other.database && owner == other.owner && kind == other.kind &&
+               prefix == other.prefix;
     }
 };
 
 inline LaneKey scheduler_lane(Oid database) { return {database, InvalidOid, Kind::scheduler}; }
 inline LaneKey executor_lane(Oid database, Oid owner) { return {database, owner, Kind::executor}; }
+inline LaneKey companion_lane(Oid database, const pg::QueuePrefix& prefix) {
+    return {database, InvalidOid, Kind::companion, prefix};
+}
 
 // A place in an index of due work. A worker scans on from where it stopped, so it does not step
 // over the dead entries that an old snapshot keeps.

@@ -163,6 +163,8 @@ struct Pool {
     bool lanes_waiting;    // some due lane found no room
     int yields_wanted;     // how many busy workers should make room
     WallTime ran_short_at;  // when max_worker_processes last ran out, or kLongAgo
+    WallTime
+        started_at;  // of the launcher: the server's start, recovery from a crash, or promotion
     int slot_count;
     Slot* slots;
 

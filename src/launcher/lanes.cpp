@@ -80,7 +80,7 @@ void read_notice(ipc::Pool& locked, const ipc::Notice& notice) {
     // Where the extension is too new every call fails, so only a new installation tells the
     // scheduler anything.
     if (scheduler->closure == Closure::disabled ||
-        (scheduler->closure == Closure::unsupported && notice.lane.kind == Kind::executor)) {
+        (scheduler->closure == Closure::unsupported && notice.lane.kind != Kind::scheduler)) {
         return;
     }
     scheduler->closure = Closure::none;
@@ -164,7 +164,7 @@ void read_mailbox() {
         }
         const bool has_nothing = state.plan.workers == 0 && state.due_at == kNever &&
                                  state.expected == 0 && lane.closure != Closure::disabled;
-        if (lane.key.kind == Kind::executor && has_nothing) {
+        if (lane.key.kind != Kind::scheduler && has_nothing) {
             forget(lane);
         }
     });

@@ -1,6 +1,6 @@
 // The launcher's private list of lanes: which exist, and when each next has work.
 //
-// Every database that takes connections has a scheduler's lane. An executor's lane exists from the
+// Every database that takes connections has a scheduler's lane. Any other lane exists from the
 // first notice of its work until it has neither work nor workers. While a lane has workers, their
 // slots tell when it is due; the last to leave hands that back, and later work comes by mailbox.
 #pragma once

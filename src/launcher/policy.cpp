@@ -8,7 +8,7 @@ namespace {
 
 using Kind = WorkerKind;
 
-enum class Obstacle { role_cap, kind_limit, slots };
+enum class Obstacle { role_cap, kind_limit, job_slots, slots };
 
 bool is_leaving(const Worker& worker) {
     return worker.activity == Activity::leaving || worker.activity == Activity::giving_up ||
@@ -23,11 +23,14 @@ bool is_spare(const Worker& worker) { return worker.activity == Activity::idle &
 
 bool could_use_worker(const Lane& lane) {
     return lane.is_open &&
-           (lane.kind == Kind::scheduler ? lane.plan.workers == 0 : !lane.plan.has_spare);
+           (lane.kind == Kind::executor ? !lane.plan.has_spare : lane.plan.workers == 0);
 }
 
 // Whether the workers of `other` are part of the obstacle that `lane` has met.
 bool contributes(const Lane& other, Obstacle obstacle, const Lane& lane) {
+    if (obstacle == Obstacle::job_slots) {
+        return other.kind != Kind::scheduler;
+    }
     return obstacle == Obstacle::slots ||
            (other.kind == lane.kind &&
             (obstacle == Obstacle::kind_limit || other.role == lane.role));
@@ -44,8 +47,7 @@ public:
         : workers_(workers), lanes_(lanes), limits_(limits), now_(now) {}
 
     Decision run() {
-        // One slot is left for a scheduler, so that slow jobs cannot keep it out.
-        decision_.usable_executors = std::clamp(limits_.slots - 1, 1, limits_.max_executors);
+        decision_.usable_executors = std::min(job_slots(), limits_.max_executors);
         count_workers();
         Lane** const others = std::partition(lanes_.begin(), lanes_.end(),
                                              [&](const Lane* lane) { return is_due(*lane); });
@@ -69,8 +71,24 @@ private:
         decision_.sleep = std::clamp<Duration>(duration, 0s, decision_.sleep);
     }
 
-    int& alive(Kind kind) { return kind == Kind::executor ? executors_ : schedulers_; }
-    [[nodiscard]] int free_slots() const { return limits_.slots - executors_ - schedulers_; }
+    int& alive(Kind kind) {
+        return kind == Kind::executor    ? executors_
+               : kind == Kind::scheduler ? schedulers_
+                                         : companions_;
+    }
+    [[nodiscard]] int free_slots() const {
+        return limits_.slots - executors_ - schedulers_ - companions_;
+    }
+
+    // One slot is left for a scheduler, so that slow jobs cannot keep it out.
+    [[nodiscard]] int job_slots() const { return std::max(limits_.slots - 1, 1); }
+
+    // Companions wait for others' servers, and must not crowd out the executors meanwhile.
+    [[nodiscard]] int limit_of(Kind kind) const {
+        return kind == Kind::executor    ? decision_.usable_executors
+               : kind == Kind::scheduler ? limits_.max_schedulers
+                                         : std::max(limits_.slots / 2, 1);
+    }
 
     void count_workers() {
         for (Lane* lane : lanes_) {
@@ -93,7 +111,7 @@ private:
 
     // Some changes send no wake-up, so every database sees a scheduler now and then.
     [[nodiscard]] Duration until_revisit(const Lane& lane) const {
-        if (lane.kind == Kind::executor) {
+        if (lane.kind != Kind::scheduler) {
             return kLongestSleep;
         }
         return lane.left_at == SteadyTime{} ? 0s : lane.left_at + kLongestSleep - now_.steady;
@@ -124,13 +142,14 @@ private:
     }
 
     std::optional<Obstacle> find_obstacle(const Lane& lane) {
-        const int limit =
-            lane.kind == Kind::executor ? decision_.usable_executors : limits_.max_schedulers;
         if (is_at_role_cap(lane)) {
             return Obstacle::role_cap;
         }
-        if (alive(lane.kind) >= limit) {
+        if (alive(lane.kind) >= limit_of(lane.kind)) {
             return Obstacle::kind_limit;
+        }
+        if (lane.kind != Kind::scheduler && executors_ + companions_ >= job_slots()) {
+            return Obstacle::job_slots;
         }
         return free_slots() <= 0 ? std::optional(Obstacle::slots) : std::nullopt;
     }
@@ -155,7 +174,8 @@ private:
         }
         decision_.lanes_wait = true;
         is_crowded_ = is_crowded_ || obstacle != Obstacle::role_cap;
-        const bool lacks_slot = obstacle == Obstacle::slots ||
+        const bool lacks_slot = obstacle == Obstacle::slots || obstacle == Obstacle::job_slots ||
+                                lane.kind == Kind::companion ||
                                 (obstacle == Obstacle::kind_limit && lane.kind == Kind::executor &&
                                  executors_ < limits_.max_executors);
         if (lacks_slot) {
@@ -242,7 +262,7 @@ private:
     }
 
     // A scheduler costs more to start than an executor, so it gives up only the very last slot.
-    static int slots_to_leave(Kind kind) { return kind == Kind::executor ? kSlotsForOthers : 1; }
+    static int slots_to_leave(Kind kind) { return kind == Kind::scheduler ? 1 : kSlotsForOthers; }
 
     // Not while others are waiting, or one of its workers has only just left.
     bool try_start_early(Lane& lane) {
@@ -273,7 +293,7 @@ private:
     }
 
     void leave_slots_for_others() {
-        if (executors_ + schedulers_ == 0) {
+        if (executors_ + schedulers_ + companions_ == 0) {
             return;
         }
         int will_be_free = free_slots();
@@ -282,7 +302,7 @@ private:
         }
         // A worker that goes idle tells the launcher only while lanes wait.
         wake_within(free_slots() < kSlotsForOthers ? kShortPause : kSlotCheck);
-        for (const Kind kind : {Kind::executor, Kind::scheduler}) {
+        for (const Kind kind : {Kind::executor, Kind::companion, Kind::scheduler}) {
             while (will_be_free < slots_to_leave(kind)) {
                 Worker* idle = pick_idle_worker([&](const Worker& worker) {
                     return worker.lane->kind == kind && !worker.waits_for_permit &&
@@ -301,8 +321,9 @@ private:
     Span<Lane*> lanes_;
     Limits limits_;
     Now now_;
-    int executors_ = 0;  // these two include the workers to start
+    int executors_ = 0;  // these three include the workers to start
     int schedulers_ = 0;
+    int companions_ = 0;
     bool is_crowded_ = false;  // a lane waits for a place that any other could take
     Decision decision_;
 };

@@ -1,10 +1,11 @@
 // Who gets a worker, and who gives one up. Standard library only: it reads no clock, takes no lock
 // and allocates nothing, so test/unit/policy_test.cpp can drive it through any mix of work.
 //
-// A lane with due work and no idle worker wants one more. Lanes with the fewest workers are served
-// first, and among those the one that has waited longest. Three things can be in the way: its
-// role's cap, the limit on its kind of worker, and the server's worker slots. Then it looks for a
-// worker whose going would lift that obstacle, in this order:
+// A scheduler's or a companion's lane has at most one worker. An executor's lane with due work and
+// no idle worker wants one more. Lanes with the fewest workers are served first, and among those
+// the one that has waited longest. Three things can be in the way: its role's cap, the limit on its
+// kind of worker, and the server's worker slots, of which the last is kept for a scheduler. Then it
+// looks for a worker whose going would lift that obstacle, in this order:
 //
 //  1. One that is leaving anyway.
 //  2. An idle one, which is retired. A lane keeps its only worker through a short pause, unless the

@@ -24,6 +24,9 @@ BackgroundWorker describe_for(const Lane& lane) {
     if (lane.key.kind == ipc::Kind::scheduler) {
         return describe("pg_recur scheduler", "recur_scheduler_main");
     }
+    if (lane.key.kind == ipc::Kind::companion) {
+        return describe(psprintf("pg_recur %s", lane.key.prefix.data()), "recur_companion_main");
+    }
     return describe("pg_recur executor", lane.refusal.sqlstate != 0 ? "recur_lockout_reporter_main"
                                                                     : "recur_executor_main");
 }
@@ -105,6 +108,7 @@ void take_over() {
             }
         }
         locked.launcher = MyLatch;
+        locked.started_at = pg::now();
         // What the last launcher knew has gone with it.
         locked.mailbox.overflowed = true;
     });

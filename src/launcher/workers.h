@@ -18,7 +18,7 @@ bool start(Lane& lane);
 // Frees the slots of workers that have gone, and has the jobs that they left behind recovered.
 void reap();
 
-// How many of max_worker_processes the schedulers and executors have, or could get now.
+// How many of max_worker_processes our workers have, or could get now.
 int available_slots();
 
 BackgroundWorker describe(const char* type, const char* entry_point);

@@ -239,6 +239,38 @@ TEST(a_lane_keeps_its_executor_through_short_pauses) {
     CHECK(server.count_workers(backlog) == 4, "a longer pause");
 }
 
+TEST(companions_leave_room_for_executors_and_a_scheduler) {
+    Server server;
+    server.limits.slots = 6;
+    for (int database = 0; database < 5; database++) {
+        server.add_lane(WorkerKind::companion, 0, 1h).is_endless = true;
+    }
+    server.run(1s);
+    CHECK(server.count_workers(WorkerKind::companion) == 3, "half of the slots");
+    CHECK(server.decision.short_of_slots, "the others are reported");
+
+    Lane& jobs = server.add_lane(WorkerKind::executor, 1, 1h);
+    Lane& scheduler = server.add_lane(WorkerKind::scheduler, 0, kTick);
+    jobs.is_endless = true;
+    server.enqueue(jobs, 0s);
+    server.run(1s);
+    server.enqueue(scheduler, 0s);
+    server.run(kHandOver);
+    CHECK(server.count_workers(jobs) == 2, "executors");
+    CHECK(!server.is_due(scheduler), "a scheduler");
+}
+
+TEST(a_companion_gets_one_worker_and_only_for_work) {
+    Server server;
+    Lane& lane = server.add_lane(WorkerKind::companion, 0, kTick);
+    server.run(2 * kLongestSleep);
+    CHECK(lane.started == 0, "no work");
+    lane.is_endless = true;
+    server.enqueue(lane, 0s);
+    server.run(1s);
+    CHECK(lane.started == 1, "a backlog");
+}
+
 TEST(without_work_the_launcher_sleeps) {
     Server server;
     server.add_lane(WorkerKind::executor, 1, kTick);
