@@ -40,16 +40,17 @@ include $(PGXS)
 
 # The files that match each pattern in turn.
 parts = $(foreach pattern,$(1),$(call sources,src/install/$(pattern).sql))
-UPDATE = updates/$(PREVIOUS_VERSION)--$(EXTVERSION)
-ROUTINES = schema/functions/* schema/status/* schema/pg_cron/* schema/script_security schema/script_grants
+ROUTINES = schema/functions/* schema/status/* schema/pg_cron/* schema/script_security
 
-$(FRESH_SQL): $(call parts,schema/script_start schema/types/* schema/tables/* $(ROUTINES) schema/script_end)
+$(FRESH_SQL): $(call parts,schema/script_start schema/types/* schema/tables/* $(ROUTINES) \
+		schema/script_grants schema/script_end)
 	$(JOIN_PARTS) > $@
 
 # An update defines every function, view and comment anew, so only the tables' changes are written twice.
-$(UPDATE_SQL): $(call parts,schema/script_start $(UPDATE)/before_* $(UPDATE)/tables $(ROUTINES) $(UPDATE)/after_* \
-		schema/script_end) table_comments.sql
-	$(JOIN_PARTS) | sed -E 's/^CREATE (FUNCTION|PROCEDURE|VIEW) /CREATE OR REPLACE \1 /' > $@
+$(UPDATE_SQL): $(call parts,schema/script_start updates/frame/begin updates/$(PREVIOUS_VERSION)--$(EXTVERSION)/* \
+		updates/frame/open_definitions $(ROUTINES) updates/frame/close_definitions schema/script_grants \
+		updates/frame/retire updates/frame/finish schema/script_end) table_comments.sql
+	$(JOIN_PARTS) | sed 's/@VERSION@/$(EXTVERSION)/; s/@SUFFIX@/_$(subst .,_,$(PREVIOUS_VERSION:.0=))/' > $@
 
 table_comments.sql: $(call parts,schema/tables/*)
 	grep -h '^COMMENT ON ' $^ > $@

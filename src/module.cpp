@@ -6,12 +6,15 @@
 #include "hooks/repairs.h"
 #include "hooks/updates.h"
 #include "ipc/counters.h"
+#include "ipc/departures.h"
 #include "ipc/on_commit.h"
 #include "ipc/pool.h"
 #include "ipc/progress.h"
 #include "ipc/queues.h"
 #include "launcher/launcher.h"
 #include "pg/settings.h"
+#include "update/obstacles.h"
+#include "update/waiting.h"
 
 namespace recur {
 namespace {
@@ -40,16 +43,16 @@ void process_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
     }
     hooks::refuse_extension_lock(statement);
     hooks::stand_aside_for(statement);
-    next_utility_hook(plan, sql, read_only_tree, context, parameters, environment, destination,
-                      completion);
+    hooks::run_beside_update(statement, [&] {
+        next_utility_hook(plan, sql, read_only_tree, context, parameters, environment, destination,
+                          completion);
+    });
     if (tag == T_DropOwnedStmt) {
         hooks::after_drop_owned(castNode(DropOwnedStmt, statement));
     } else if (tag == T_ReassignOwnedStmt) {
         hooks::after_reassign_owned(castNode(ReassignOwnedStmt, statement));
     } else if (tag == T_LockStmt) {
         hooks::refuse_held_table_locks();
-    } else if (tag == T_AlterExtensionStmt) {
-        hooks::after_alter_extension(castNode(AlterExtensionStmt, statement));
     } else if (commits_prepared) {
         hooks::after_commit_prepared();
     }
@@ -63,6 +66,11 @@ void start_executor(QueryDesc* query, int flags) {
 void access_object(ObjectAccessType access, Oid catalog, Oid object, int column, void* detail) {
     if (next_object_access_hook != nullptr) {
         next_object_access_hook(access, catalog, object, column, detail);
+    }
+    // The other callers only sort out a search_path, for statements that may want nothing of ours.
+    if (access == OAT_NAMESPACE_SEARCH &&
+        static_cast<ObjectAccessNamespaceSearch*>(detail)->ereport_on_violation) {
+        update::wait_at_name_lookup(object);
     }
     hooks::guard_object(access, catalog, object, column, detail);
     hooks::recheck_after_repair(access, catalog, object);
@@ -97,8 +105,10 @@ void _PG_init() {
     if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade) {
         recur::ipc::request_pool();
         recur::ipc::counters::request_memory();
+        recur::ipc::departures::request_memory();
         recur::ipc::queues::request_memory();
         recur::ipc::progress::request_memory();
+        recur::update::request_memory();
         recur::launcher::register_launcher();
     }
 }

@@ -1,14 +1,16 @@
 # shellcheck shell=bash
 # Incremental builds under build/, one folder for each PostgreSQL.
 
-# The last release, from which users update.
-release_version=0.1.0
-release_commit=e01213a
+# The releases from which users update, oldest first, and their commits.
+releases=(0.1.0 0.2.0)
+declare -A commit_of=([0.1.0]=e01213a [0.2.0]=b3edc34)
+release_version=${releases[-1]}
+release_commit=${commit_of[$release_version]}
 
 project_git() { git -c safe.directory="$checkout" -C "$checkout" "$@"; }
 
 # False in an unpacked archive and in a shallow clone.
-has_release_commit() { [[ -e $checkout/.git ]] && project_git cat-file -e "$release_commit^{commit}" 2>/dev/null; }
+has_release_commit() { [[ -e $checkout/.git ]] && project_git cat-file -e "${commit_of[${releases[0]}]}^{commit}" 2>/dev/null; }
 
 # mirror_sources DIR PATH...: fills DIR with links to the project's files under each PATH.
 # Unlike VPATH, this never picks up the objects of a plain `make` in the checkout.
@@ -63,18 +65,19 @@ build_extension() {
     ) 9>"$build_dir/.lock"
 }
 
-# Builds the last release, once. Sets build_dir, to nothing if the history is not here.
+# build_release VERSION: builds it, once. Sets build_dir.
 build_release() {
-    build_dir=''
-    has_release_commit || return 0
-    build_dir=$checkout/build/$(server_tag)-$release_commit
+    local commit=${commit_of[$1]} makefiles=(--file=Makefile)
+    build_dir=$checkout/build/$(server_tag)-$commit
     mkdir -p "$build_dir"
     find_make_args
     (
         flock 9
         [[ ! -f $build_dir/pg_recur.so ]] || exit 0
-        say "Building pg_recur $release_version for $("$PG_CONFIG" --version)"
-        project_git archive "$release_commit" Makefile pg_recur.control src | tar -C "$build_dir" --extract
-        quietly make -C "$build_dir" -j"$(nproc)" "${make_args[@]}" COPT=-O0 || die "the build failed"
+        say "Building pg_recur $1 for $("$PG_CONFIG" --version)"
+        project_git archive "$commit" Makefile pg_recur.control src scripts | tar -C "$build_dir" --extract
+        [[ ! -f $build_dir/scripts/lib/precompile.mk ]] || makefiles+=(--file=scripts/lib/precompile.mk)
+        quietly make -C "$build_dir" -j"$(nproc)" "${makefiles[@]}" "${make_args[@]}" COPT='-O0 -g0' ||
+            die "the build failed"
     ) 9>"$build_dir/.lock"
 }

@@ -5,6 +5,7 @@
 #include "ipc/queues.h"
 #include "jobs/requests.h"
 #include "jobs/restore_lock.h"
+#include "update/versions.h"
 
 namespace recur::api {
 
@@ -45,11 +46,15 @@ RECUR_SQL_FUNCTION(recur_guard_direct_write) {
         hooks::refuse_direct_access(table);
     }
     ipc::queues::note_unknown_change();
-    if (TRIGGER_FIRED_FOR_ROW(trigger->tg_event)) {
+    if (TRIGGER_FIRED_FOR_ROW(trigger->tg_event) || update::is_in_own_script()) {
         return PointerGetDatum(nullptr);
     }
     if (TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
         jobs::begin_restore();
+    }
+    // An old dump may load into its own release. The update then has everything reviewed.
+    if (update::is_outdated()) {
+        return PointerGetDatum(nullptr);
     }
     jobs::with_store([&](jobs::Store& store) {
         const auto is = [&](Table each) { return table == table::catalog::table_oid(each); };

@@ -70,6 +70,7 @@ void clear_database_by_force(const char* name) {
 }  // namespace
 
 // Settings and role attributes apply at connect, so a worker that is affected must connect anew.
+// A subscription may stop the workers or let them go on.
 void on_object_access(ObjectAccessType access, Oid catalog, Oid object, void* detail) {
     if (access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP) {
         return;
@@ -79,6 +80,8 @@ void on_object_access(ObjectAccessType access, Oid catalog, Oid object, void* de
             ipc::retire_workers(object, InvalidOid);
         }
         ipc::on_commit::reconnect_workers(object, InvalidOid);
+    } else if (catalog == SubscriptionRelationId) {
+        ipc::on_commit::reconnect_workers(MyDatabaseId, InvalidOid);
     } else if (catalog == AuthIdRelationId && access != OAT_POST_CREATE) {
         ipc::on_commit::reconnect_workers(InvalidOid, object);
     } else if (catalog == DbRoleSettingRelationId && access == OAT_POST_ALTER) {

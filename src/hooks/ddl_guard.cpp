@@ -2,6 +2,7 @@
 
 #include "hooks/own_parts.h"
 #include "pg/compat.h"
+#include "update/versions.h"
 
 namespace recur::hooks {
 namespace {
@@ -55,8 +56,7 @@ constexpr Refusal kOther{"make this change to",
 }
 
 bool stands_aside() {
-    return IsBinaryUpgrade || allowSystemTableMods ||
-           (creating_extension && CurrentExtensionObject == get_extension_oid("pg_recur", true));
+    return IsBinaryUpgrade || allowSystemTableMods || update::is_in_own_script();
 }
 
 // The relation that a statement names. Invalid if the caller does not own it, since PostgreSQL is

@@ -1,17 +1,19 @@
 #include "table/catalog.h"
 
 #include "table/binding.h"
+#include "update/versions.h"
+#include "update/waiting.h"
 
 namespace recur::table::catalog {
 namespace {
 
-constexpr const char* kExtension = "pg_recur";
+using update::kExtension;
+
 constexpr const char* kSchema = "recur";
 
 bool located = false;
 Oid extension = InvalidOid;
 
-std::array<char, NAMEDATALEN> installed_version_name{};
 std::array<Oid, kTableCount> tables{};
 
 void forget(Datum /*unused*/, Oid relation) {
@@ -27,28 +29,6 @@ Oid relation_named(const char* name) {
                 errmsg("relation \"%s.%s\" does not exist", kSchema, name));
     }
     return oid;
-}
-
-void read_version() {
-    ScanKeyData key;
-    ScanKeyInit(&key, Anum_pg_extension_oid, BTEqualStrategyNumber, F_OIDEQ,
-                ObjectIdGetDatum(extension));
-    // PostgreSQL keeps no cache of pg_extension, so its catalog snapshot may be out of date.
-    Snapshot snapshot = RegisterSnapshot(GetNonHistoricCatalogSnapshot(ExtensionRelationId));
-    Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(catalog, ExtensionOidIndexId, true, snapshot, 1, &key);
-    HeapTuple tuple = systable_getnext(scan);
-    if (!HeapTupleIsValid(tuple)) {
-        elog(ERROR, "could not find tuple for extension %u", extension);
-    }
-    bool is_null = false;
-    const char* name = TextDatumGetCString(
-        heap_getattr(tuple, Anum_pg_extension_extversion, RelationGetDescr(catalog), &is_null));
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
-    UnregisterSnapshot(snapshot);
-
-    strlcpy(installed_version_name.data(), name, installed_version_name.size());
 }
 
 void locate_tables() {
@@ -79,25 +59,23 @@ Installed lock_extension() {
         if (located) {
             return Installed::yes;
         }
-        if (get_extension_oid(kExtension, true) == candidate) {
+        const auto installed = update::find_extension();
+        if (installed && installed->oid == candidate &&
+            strcmp(installed->version, update::kVersion) == 0) {
             extension = candidate;
-            read_version();
-            if (strcmp(version_name(), kVersion) != 0) {
-                return Installed::unknown;
-            }
             locate_tables();
             located = true;
             return Installed::yes;
         }
+        UnlockDatabaseObject(ExtensionRelationId, candidate, 0, AccessShareLock);
+        if (installed && installed->oid == candidate &&
+            !(update::is_earlier_release(installed->version) && update::wait_for_update())) {
+            return Installed::unknown;
+        }
     }
 }
 
-void refuse_unknown_version() {
-    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("this database has pg_recur %s, but the server has loaded the library of %s",
-                   version_name(), kVersion),
-            errhint("Install the files of pg_recur %s, and restart the server.", version_name()));
-}
+void refuse_unknown_version() { update::refuse_other_version(); }
 
 void announce_update() {
     const Oid jobs = table_oids_if_installed()[static_cast<int>(Table::jobs)];
@@ -115,8 +93,6 @@ std::array<Oid, kTableCount> table_oids_if_installed() {
     }
     return oids;
 }
-
-const char* version_name() { return installed_version_name.data(); }
 
 Oid table_oid(Table table) { return tables[static_cast<int>(table)]; }
 

@@ -12,9 +12,10 @@ enum class Installed {
     unknown,  // in another version than this library's
 };
 
+// In a client's session, it first waits for an update that is to come. See update/waiting.h.
 Installed lock_extension();
 
-// Raises 55000, and names both versions.
+// Raises 55000, and says what to do.
 [[noreturn]] void refuse_unknown_version();
 
 // Makes every backend read the version again.
@@ -24,8 +25,6 @@ void announce_update();
 std::array<Oid, kTableCount> table_oids_if_installed();
 
 // These need lock_extension() first.
-
-const char* version_name();
 Oid table_oid(Table table);
 Oid sequence_oid(const char* name);
 

@@ -1,4 +1,5 @@
-// A database's scheduler: fires schedules, does the chores, recovers and prunes. It runs no SQL.
+// A database's scheduler: fires schedules, does the chores, recovers and prunes. It runs no SQL,
+// except to update the extension.
 #include "ipc/dispatch.h"
 #include "jobs/claim.h"
 #include "jobs/deadlines.h"
@@ -9,6 +10,8 @@
 #include "pg/settings.h"
 #include "schedules/firing.h"
 #include "worker/process.h"
+#include "worker/scheduler_hook.h"
+#include "worker/self_update.h"
 
 namespace recur::worker {
 
@@ -76,6 +79,11 @@ void recheck() {
         schedules::retry_broken_schedules(store);
     });
     transact(jobs::review_all_gates);
+}
+
+void call_start_hook() {
+    transact([](Store& /*store*/) { scheduler_start_hook(); });
+    scheduler_start_hook = nullptr;
 }
 
 void do_chores() {
@@ -181,6 +189,9 @@ void do_what_is_due() {
     if (pg::steady_now() >= recheck_at && !run("recovering", recheck)) {
         recheck_at = pg::steady_now() + kErrorPause;
     }
+    if (scheduler_start_hook != nullptr) {
+        run("starting", call_start_hook);
+    }
     if (chores_at <= pg::now() && !run("expiring jobs", do_chores)) {
         chores_at = pg::now() + kErrorPause;
     }
@@ -199,6 +210,12 @@ void do_what_is_due() {
     }
 }
 
+void stand_by(Duration pause) {
+    recheck_at = {};
+    own_slot::publish(pg::now() + pause);
+    rest(pause);
+}
+
 void step() {
     const ipc::WakeUp wake_up = own_slot::take_wake_up();
     cursor = std::min(cursor, wake_up.rewind[0]);
@@ -207,11 +224,11 @@ void step() {
     queues_at = std::min(queues_at, wake_up.chores_at);
     recheck_at = wake_up.recheck ? SteadyTime{} : recheck_at;
 
+    if (const auto pause = pg::steady_now() >= recheck_at ? update_extension() : std::nullopt) {
+        return stand_by(*pause);
+    }
     if (jobs::restore_is_running()) {
-        recheck_at = {};
-        own_slot::publish(pg::now() + jobs::kRestorePause);
-        rest(jobs::kRestorePause);
-        return;
+        return stand_by(jobs::kRestorePause);
     }
     const bool was_asked = wake_up.recheck || wake_up.chores_at <= pg::now();
     do_what_is_due();

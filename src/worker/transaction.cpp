@@ -2,6 +2,8 @@
 
 #include "ipc/counters.h"
 #include "pg/compat.h"
+#include "replication/subscriber.h"
+#include "update/versions.h"
 
 namespace recur::worker {
 
@@ -20,6 +22,17 @@ void recover_from_error() {
         ReplicationSlotRelease();
     }
     jit_reset_after_error();
+}
+
+void log_newer_version() {
+    const auto extension = update::find_extension();
+    if (extension && ipc::counters::is_first_mention(true)) {
+        ereport(LOG,
+                errmsg("pg_recur runs no jobs in database \"%s\", which has version %s while the "
+                       "library is that of %s",
+                       get_database_name(MyDatabaseId), extension->version, update::kVersion),
+                errhint("Install the files of that version, and restart the server."));
+    }
 }
 
 }  // namespace
@@ -41,26 +54,17 @@ void begin_own_transaction(Flush flush) {
 void require_extension() {
     namespace catalog = table::catalog;
     const catalog::Installed installed = catalog::lock_extension();
-    if (installed == catalog::Installed::no) {
+    // Whoever has put an earlier release here has woken the scheduler, which updates it.
+    if (installed == catalog::Installed::no ||
+        (installed == catalog::Installed::unknown && update::is_outdated())) {
         leave(Outcome::absent);
     }
-    const bool is_unknown = installed == catalog::Installed::unknown;
-    if (is_unknown && ipc::counters::is_first_mention(is_unknown)) {
-        const char* database = get_database_name(MyDatabaseId);
-        const char* library = table::kVersion;
-        ereport(LOG,
-                is_unknown
-                    ? errmsg("pg_recur runs no jobs in database \"%s\", which has version %s while "
-                             "the library is that of %s",
-                             database, catalog::version_name(), library)
-                    : errmsg("pg_recur in database \"%s\" has version %s, and an update to %s is "
-                             "available",
-                             database, catalog::version_name(), library),
-                is_unknown ? errhint("Install the files of that version, and restart the server.")
-                           : errhint("Run ALTER EXTENSION pg_recur UPDATE there."));
-    }
-    if (is_unknown) {
+    if (installed == catalog::Installed::unknown) {
+        log_newer_version();
         leave(Outcome::unsupported);
+    }
+    if (replication::is_subscriber()) {
+        leave(Outcome::disabled);
     }
 }
 

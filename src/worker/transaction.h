@@ -11,7 +11,8 @@ enum class Flush : bool { later, now };
 void begin_own_transaction(Flush flush);
 void commit_transaction();
 
-// Leaves unless the extension is installed here, in a version that this library can work with.
+// Leaves unless the extension is installed here, in this library's version, and its rows are this
+// database's own.
 void require_extension();
 
 // A transaction of the worker's own, whatever defaults the role or the database sets.

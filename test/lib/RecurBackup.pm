@@ -107,7 +107,7 @@ sub goes_on_ok
 			SELECT count(*) = count(DISTINCT scheduled_for)
 			   AND count(*) = 1 + extract(epoch FROM max(scheduled_for) - min(scheduled_for))
 			FROM recur.jobs WHERE schedule_name = 'beat';
-			SELECT count(*) FROM (SELECT * FROM recur.jobs WHERE state = 'succeeded') j
+			SELECT count(*) FROM (SELECT * FROM recur.jobs WHERE state = 'succeeded' AND concat(command, handler) ~ 'work\.run') j
 			FULL JOIN work.done ON job = id WHERE who IS DISTINCT FROM owner;
 			SELECT state FROM recur.jobs WHERE owner = 'alice' AND unique_key IS NOT NULL ORDER BY id}),
 		"t\n0\nsucceeded\npending",
@@ -119,12 +119,13 @@ sub bindir { return (run_command([ 'pg_config', '--bindir' ]))[0] }
 # A running node of the server in $old_bindir (default: this one), and a stopped one to upgrade it to.
 sub nodes_for_upgrade
 {
-	my ($old_bindir) = @_;
+	my ($old_bindir, $suffix) = @_;
+	$suffix //= '';
 
 	# Both clusters must agree on these, and the defaults differ between versions.
 	my $init = { extra => [ '--data-checksums', '--encoding=UTF8', '--no-locale' ] };
-	my $old = start_node('old', init => $init, extension => 0, install_path => dirname($old_bindir // bindir()));
-	my $new = new_node('new', init => $init);
+	my $old = start_node("old$suffix", init => $init, extension => 0, install_path => dirname($old_bindir // bindir()));
+	my $new = new_node("new$suffix", init => $init);
 	note 'from ' . $old->pg_version . ' to ' . $new->pg_version;
 	return $old, $new;
 }

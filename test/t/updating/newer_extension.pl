@@ -1,4 +1,4 @@
-# Where the extension is newer than the library, the launcher starts no more workers.
+# Where the extension is newer than the library, calls say so, and the launcher starts no more workers.
 # Versions: one
 use strict;
 use warnings FATAL => 'all';
@@ -35,6 +35,10 @@ sub make_it_newer
 sql($node, "CREATE EXTENSION pg_recur; $beat; SELECT recur.enqueue('SELECT 1', run_at => now() + '1 s')", db => 'newer');
 my $version = sql($node, q{SELECT extversion FROM pg_extension WHERE extname = 'pg_recur'});
 make_it_newer();
+my $both = qr/99\.0\.0.*\Q$version\E/;
+like(error_as($node, undef, "SELECT recur.$_", db => 'newer'), qr/ERROR: .*$both/, "$_ names both versions")
+  for q{enqueue('SELECT 1')}, q{pause('beat')}, q{claim('mail')}, 'tick()';
+like(sql($node, q{SELECT ok, detail FROM recur.health() WHERE name = 'version'}, db => 'newer'), qr/^f\|.*$both/, 'so does health()');
 my $position = log_position($node);
 check_that_it_fires('postgres', 'another database goes on');
 unlike(

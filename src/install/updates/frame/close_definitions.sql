@@ -1,0 +1,2 @@
+$definitions$)::text, true);
+DROP FUNCTION recur.redefine(text, text);
