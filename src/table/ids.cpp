@@ -1,5 +1,6 @@
 // Store: ids for new schedules and jobs.
 #include "pg/role.h"
+#include "replication/promotion.h"
 #include "table/store.h"
 
 namespace recur::table {
@@ -60,6 +61,11 @@ int64 Store::next_id(Table table) {
         open.last_id = highest_id(table);
         open.sequence =
             catalog::sequence_oid(table == Table::jobs ? "jobs_id_seq" : "schedules_id_seq");
+    }
+    static bool has_checked_timeline = false;
+    if (table == Table::jobs && !has_checked_timeline) {
+        replication::skip_lost_ids(open.sequence, catalog::sequence_oid("jobs_timeline_seq"));
+        has_checked_timeline = true;
     }
     const int64 id = nextval_internal(open.sequence, false);
     open.last_id = is_usable(id, open.last_id)

@@ -43,6 +43,7 @@ wait_for_value($standby, 'SELECT count(*) FROM pg_stat_wal_receiver', 0);
 my $cut = $primary->safe_psql('postgres', 'SELECT now()');
 wait_until($primary,
 	qq{SELECT count(*) >= 3 FROM ledger WHERE name = 'backfill' AND scheduled_for > '$cut'});
+my $lost_id = sql($primary, q{SELECT max(recur.enqueue(queue => 'lost')) FROM generate_series(1, 100)});
 $primary->stop('immediate');
 $gate->{run}->kill_kill;
 
@@ -74,5 +75,13 @@ for my $policy ('skip', 'coalesce')
 	is(sql($standby, qq{SELECT sum(count) >= 2 FROM recur.skips WHERE schedule_name = '$policy' AND last_at > '$cut'}),
 		't', "$policy: the outage is recorded");
 }
+
+my $enqueue = q{SELECT recur.enqueue(queue => 'new')};
+is(sql($standby, "SELECT count(*) FROM recur.jobs WHERE id <= $lost_id AND scheduled_for > '$cut'"), 0, 'no lost id is given out again');
+is(sql($standby, $enqueue) =~ s/\d{4}$/nnnn/r, '100000nnnn', 'ids have jumped by a billion');
+$standby->restart;
+is(sql($standby, $enqueue) =~ s/\d{4}$/nnnn/r, '100000nnnn', 'and only once');
+sql($standby, 'CREATE DATABASE later');
+is(sql($standby, "CREATE EXTENSION pg_recur; $enqueue", db => 'later'), 1, 'a later installation starts at 1');
 
 done_testing();

@@ -21,7 +21,6 @@ my $schema = q{
 		INSERT INTO ledger SELECT id, schedule_name, scheduled_for FROM recur.current_job()
 	$$;};
 on_old($schema);
-on_new('ALTER DATABASE postgres SET recur.enabled = off');
 
 # The spare role gives shop another OID here.
 on_new("CREATE ROLE spare; CREATE EXTENSION pg_recur; $schema");
@@ -86,7 +85,19 @@ for my $table (qw(recur.schedules recur.jobs recur.job_errors recur.skips ledger
 my ($last_job, $last_schedule) =
   split /\|/, on_old('SELECT max(id), max(schedule_id) FROM recur.jobs');
 
-on_new('DROP SUBSCRIPTION move; ALTER DATABASE postgres RESET recur.enabled');
+# The schedule is overdue and a job waits in a queue, on the subscriber too.
+wait_until($new, q{SELECT next_fire_at < now() - interval '1 second' FROM recur.schedules WHERE name = 'beat'});
+my $health = q{SELECT ok, detail ~ 'subscription move', remedy ~ 'DROP SUBSCRIPTION move' FROM recur.subscription_checks()};
+for my $state ('ENABLE', 'DISABLE')
+{
+	on_new("ALTER SUBSCRIPTION move $state");
+	is(on_new(q{SELECT count(*) FROM recur.claim('mail', 10)}), 0, "${state}D: nothing is claimed on a subscriber");
+	is(on_new("SET ROLE shop; $health"), 'f|t|t', "${state}D: and health() says so");
+}
+is(on_new('SELECT count(*) FROM ledger'), on_old('SELECT count(*) FROM ledger'), 'nothing has run there');
+
+on_new('DROP SUBSCRIPTION move');
+is(on_new('SELECT ok FROM recur.subscription_checks()'), 't', 'health() is content once the subscription has gone');
 my $taken_over = on_new('SELECT now()');
 wait_until($new, "SELECT count(*) > 0 FROM ledger WHERE scheduled_for > '$taken_over'",
 	'the subscriber fires by itself', timeout => 45);
