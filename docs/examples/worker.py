@@ -45,12 +45,22 @@ def work(cursor: psycopg.Cursor[Any], job: Job, url: str | None) -> None:
         post(url, job)
 
 
+class NoRedirects(urllib.request.HTTPRedirectHandler):
+    """urllib would follow one as a GET, without the payload, and that could pass for a delivery."""
+
+    def redirect_request(self, *arguments: Any, **options: Any) -> None:
+        return None
+
+
+OPENER = urllib.request.build_opener(NoRedirects)
+
+
 def post(url: str, job: Job) -> None:
     # The job's id is the same in each attempt, so the service can recognize a repeat.
     headers = {"Content-Type": "application/json", "Idempotency-Key": str(job.id)}
     request = urllib.request.Request(url, json.dumps(job.payload).encode(), headers)
     try:
-        urllib.request.urlopen(request, timeout=30).close()
+        OPENER.open(request, timeout=30).close()
     except urllib.error.HTTPError as error:
         if error.code != 429:
             raise
@@ -64,7 +74,8 @@ def tokens(jobs: list[Job]) -> list[list[int]]:
 
 def connect(dsn: str) -> Connection:
     # Behind a transaction pooler, a prepared statement may be on another server connection.
-    return psycopg.connect(dsn, autocommit=True, prepare_threshold=None, connect_timeout=10)
+    return psycopg.connect(dsn, autocommit=True, prepare_threshold=None, connect_timeout=10,
+                           target_session_attrs="read-write")
 
 
 def run_jobs(conn: Connection, jobs: list[Job], url: str | None) -> None:
@@ -116,7 +127,8 @@ class Worker:
             try:
                 with connect(dsn) as conn:
                     use(conn)
-            except psycopg.OperationalError as error:
+            # After a failover, the old primary may be back as a standby.
+            except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:
                 logging.warning("reconnecting: %s", error)
                 self.stop.wait(1)
 

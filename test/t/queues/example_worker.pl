@@ -123,6 +123,21 @@ is(order_outcome($id), 'cancelled|1|0', 'a snooze does not bring back a job that
 $id = as_shop('SELECT place_order(13, max_attempts => 1)');
 answer('500 Internal Server Error');
 is(order_outcome($id), 'failed|1|0', 'any other HTTP error fails the attempt');
+
+$id = as_shop('SELECT place_order(14, max_attempts => 1)');
+answer("302 Found\r\nLocation: /login");
+is(order_outcome($id), 'failed|1|0', 'so does a redirect, which would lose the payload');
+like(as_shop("SELECT last_error FROM recur.jobs WHERE id = $id"), qr/302/, 'and is not followed');
+$worker->stop;
+
+# What a failover leaves behind the old address: a server that takes connections, but no writes.
+$worker = start_worker('example_failover', @options, '--poll', 0.1);
+wait_until_idle();
+sql($node, 'ALTER SYSTEM SET default_transaction_read_only = on; SELECT pg_reload_conf()');
+$worker->wait_for_output(qr/reconnecting: .*read-only/);
+sql($node, 'ALTER SYSTEM RESET default_transaction_read_only; SELECT pg_reload_conf()');
+wait_for_value($node, 'SHOW default_transaction_read_only', 'off');
+is(order_outcome(as_shop('SELECT place_order(15)')), 'succeeded|1|1', 'on a read-only server it reconnects until it can write');
 $worker->stop;
 
 done_testing();
