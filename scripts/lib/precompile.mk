@@ -10,7 +10,8 @@ $(PRECOMPILED).gch: $(PRECOMPILED)
 	$(CXX) $(CXXFLAGS) $(CPPFLAGS) -MF $@.d -x c++-header -o $@ $<
 
 # The pure code must build without those headers.
-SERVER_OBJS = $(filter-out src/timetable/% src/launcher/policy.o src/jobs/transition.o,$(OBJS))
+include $(SOURCE)/src/pure.mk
+SERVER_OBJS = $(filter-out $(PURE_PATTERNS),$(OBJS))
 $(SERVER_OBJS): $(PRECOMPILED).gch
 $(SERVER_OBJS): private CPPFLAGS += -Winvalid-pch -include $(PRECOMPILED)
 

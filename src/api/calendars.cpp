@@ -3,13 +3,14 @@
 
 #include "api/arguments.h"
 #include "api/caller.h"
+#include "engine/engine.h"
 #include "pg/array.h"
 #include "pg/role.h"
 
 namespace recur::api {
 
+using gates::Store;
 using jobs::Row;
-using jobs::Store;
 
 namespace {
 
@@ -102,7 +103,7 @@ bool upsert(Store& store, Row& wanted) {
 RECUR_SQL_FUNCTION(recur_set_calendar) {
     require_writable("recur.set_calendar()");
     Row wanted = read_calendar(Arguments(fcinfo));
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         while (!upsert(store, wanted)) {
             CHECK_FOR_INTERRUPTS();
         }
@@ -119,7 +120,7 @@ RECUR_SQL_FUNCTION(recur_drop_calendar) {
     require_writable("recur.drop_calendar()");
     const std::string_view name = checked_name(Arguments(fcinfo)["name"]);
     bool existed = false;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         auto calendar = schedules::find_calendar(store, name);
         existed = calendar && lock_as_owner(store, *calendar);
         if (existed) {

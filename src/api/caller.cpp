@@ -1,8 +1,8 @@
 #include "api/caller.h"
 
 #include "ipc/pool.h"
-#include "jobs/current.h"
-#include "jobs/job.h"
+#include "job/current.h"
+#include "job/job.h"
 #include "pg/role.h"
 
 namespace recur::api {
@@ -55,7 +55,7 @@ void require_owner(const Row& row) {
     }
 }
 
-bool lock_as_owner(jobs::Store& store, Row& row) {
+bool lock_as_owner(gates::Store& store, Row& row) {
     require_owner(row);
     if (store.lock(row, table::Wait::yes) != table::Lock::taken) {
         return false;
@@ -80,7 +80,7 @@ void refuse_in_batch(const char* function) {
     }
 }
 
-Row require_current_job(jobs::Store& store, const char* function) {
+Row require_current_job(gates::Store& store, const char* function) {
     refuse_in_batch(function);
     const int64 id = jobs::current::job_id();
     const auto job = id != 0 ? jobs::find_job(store, id) : std::nullopt;

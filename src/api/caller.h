@@ -1,7 +1,7 @@
 // What the caller of an SQL function may do. The store checks nothing itself.
 #pragma once
 
-#include "jobs/store.h"
+#include "gates/store.h"
 
 namespace recur::api {
 
@@ -16,7 +16,7 @@ void require_owner(const table::Row& row);
 
 // Checks before it locks, so that nobody can block or wait on another's row, and again after. False
 // if the row has gone.
-bool lock_as_owner(jobs::Store& store, table::Row& row);
+bool lock_as_owner(gates::Store& store, table::Row& row);
 
 [[noreturn]] void refuse_unknown_schedule(std::string_view name);
 
@@ -25,7 +25,7 @@ void refuse_in_batch(const char* function);
 
 // The row of the job that this process is running. Raises 55000 if there is none, and 42501 unless
 // the caller has its owner's privileges: a job may reach code that runs as another role.
-table::Row require_current_job(jobs::Store& store, const char* function);
+table::Row require_current_job(gates::Store& store, const char* function);
 
 void warn_if_not_preloaded();
 

@@ -2,6 +2,7 @@
 #include "api/caller.h"
 #include "api/options.h"
 #include "api/two_readings.h"
+#include "engine/engine.h"
 #include "pg/array.h"
 #include "pg/excerpt.h"
 #include "pg/role.h"
@@ -10,10 +11,10 @@
 
 namespace recur::api {
 
+using gates::Store;
 using jobs::kOptions;
 using jobs::Option;
 using jobs::Row;
-using jobs::Store;
 
 namespace {
 
@@ -21,7 +22,7 @@ Oid owner_of(const Row& schedule) { return pg::role_oid(schedule.get(schedule::o
 
 std::optional<Row> find_own_schedule(std::string_view name) {
     std::optional<Row> schedule;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         // Toasted values may be gone by the time that they are compared.
         if ((schedule = schedules::find_schedule(store, name))) {
             require_owner(*schedule);
@@ -94,9 +95,10 @@ Datum define_schedule(std::string_view name, WhenClosedIs when_closed, Define de
             !same_value(schedule::queue, wanted, *seen) ||
             !same_value(schedule::payload, wanted, *seen) ||
             !same_value(schedule::owner, wanted, *seen)) {
-            check_payload(wanted, wanted.get(schedule::payload), owner_of(wanted));
+            wanted.set(schedule::payload,
+                       check_payload(wanted, wanted.get(schedule::payload), owner_of(wanted)));
         }
-        jobs::with_store([&](Store& store) {
+        engine::with_store([&](Store& store) {
             if ((stored = store_definition(store, seen, wanted, when_closed))) {
                 on_stored(store, seen, *stored);
             }
@@ -113,7 +115,7 @@ void report_reset_options(const Row& before, const Row& after) {
     initStringInfo(&names);
     for (const Option& option : kOptions) {
         const table::AnyColumn& column = *option.column;
-        if (option.role != jobs::Role::work && !same_value(column, before, after) &&
+        if (option.purpose != jobs::Purpose::work && !same_value(column, before, after) &&
             same_value(column, after.datum(column), jobs::default_of(option))) {
             appendStringInfo(&names, "%s%s", names.len > 0 ? ", " : "", option.name());
         }
@@ -214,7 +216,7 @@ RECUR_SQL_FUNCTION(recur_can_create) {
     const std::string_view name = checked_name(arguments["name"]);
     checked_command(arguments["command"]);
     bool is_free = false;
-    jobs::with_store([&](Store& store) { is_free = !schedules::find_schedule(store, name); });
+    engine::with_store([&](Store& store) { is_free = !schedules::find_schedule(store, name); });
     PG_RETURN_BOOL(is_free);
 }
 

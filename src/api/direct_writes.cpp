@@ -3,9 +3,10 @@
 #include "hooks/locks.h"
 #include "ipc/on_commit.h"
 #include "ipc/queues.h"
-#include "jobs/requests.h"
-#include "jobs/restore_lock.h"
+#include "gates/requests.h"
+#include "claim/restore_lock.h"
 #include "update/versions.h"
+#include "engine/engine.h"
 
 namespace recur::api {
 
@@ -18,7 +19,7 @@ bool has_lost_requests = false;
 void at_transaction_event(XactEvent event, void* /*unused*/) {
     if (std::exchange(has_lost_requests, false) &&
         (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE)) {
-        jobs::with_store_if_installed(jobs::request_review_of_all);
+        engine::with_store_if_installed(gates::request_review_of_all);
     }
 }
 
@@ -50,19 +51,19 @@ RECUR_SQL_FUNCTION(recur_guard_direct_write) {
         return PointerGetDatum(nullptr);
     }
     if (TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
-        jobs::begin_restore();
+        claim::begin_restore();
     }
     // An old dump may load into its own release. The update then has everything reviewed.
     if (update::is_outdated()) {
         return PointerGetDatum(nullptr);
     }
-    jobs::with_store([&](jobs::Store& store) {
+    engine::with_store([&](gates::Store& store) {
         const auto is = [&](Table each) { return table == table::catalog::table_oid(each); };
         if (is(Table::requests) && !TRIGGER_FIRED_BY_INSERT(trigger->tg_event)) {
             review_all_at_commit();
         } else if (is(Table::schedules) || is(Table::jobs) || is(Table::limits) ||
                    is(Table::steps)) {
-            jobs::request_review_of_all(store);
+            gates::request_review_of_all(store);
         }
     });
     ipc::on_commit::wake_scheduler(ipc::kRecheck);

@@ -1,22 +1,23 @@
 // What a job's own code calls: current_job, step, set_output and give_up.
 #include "api/caller.h"
 #include "api/options.h"
-#include "jobs/current.h"
-#include "jobs/failures.h"
-#include "jobs/runs.h"
+#include "engine/engine.h"
+#include "job/current.h"
+#include "job/errors.h"
 #include "pg/array.h"
 #include "pg/role.h"
+#include "runs/steps.h"
 
 namespace recur::api {
 
+using gates::Store;
 using jobs::Row;
-using jobs::Store;
 
 namespace {
 
 Row current_job_row(const char* function) {
     std::optional<Row> job;
-    jobs::with_store([&](Store& store) { job = require_current_job(store, function); });
+    engine::with_store([&](Store& store) { job = require_current_job(store, function); });
     // A cursor WITH HOLD runs at commit, after the job has been marked.
     if (!is(*job, jobs::State::running)) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -47,11 +48,13 @@ Datum checked_after(const Argument& argument) {
     return argument.given.value;
 }
 
-void check_payloads(const Arguments& arguments, const Row& definition, Oid owner) {
+// Returns for_each, as it is to be stored.
+std::optional<Datum> check_payloads(const Arguments& arguments, Row& definition, Oid owner) {
     const auto for_each = arguments["for_each"].find<Datum>();
     if (!for_each) {
-        check_payload(definition, definition.get(schedule::payload), owner);
-        return;
+        definition.set(schedule::payload,
+                       check_payload(definition, definition.get(schedule::payload), owner));
+        return std::nullopt;
     }
     if (!arguments["payload"].given.isnull) {
         ereport(
@@ -59,13 +62,16 @@ void check_payloads(const Arguments& arguments, const Row& definition, Oid owner
             errmsg("payload cannot be combined with for_each"),
             errhint("Each element of for_each is a job's payload. Add what they share to each."));
     }
+    ArrayBuildState* checked = initArrayResult(JSONBOID, CurrentMemoryContext, false);
     pg::for_each_element(*for_each, [&](NullableDatum element) {
         const Argument payload{"an element of for_each", element};
         if (element.isnull) {
             payload.refuse_null();
         }
-        check_payload(definition, *checked_jsonb(payload), owner);
+        accumArrayResult(checked, check_payload(definition, *checked_jsonb(payload), owner), false,
+                         JSONBOID, CurrentMemoryContext);
     });
+    return makeArrayResult(checked, CurrentMemoryContext);
 }
 
 }  // namespace
@@ -74,7 +80,7 @@ RECUR_SQL_FUNCTION(recur_current_job) {
     refuse_in_batch("recur.current_job()");
     std::optional<Datum> result;
     if (const int64 id = jobs::current::job_id()) {
-        jobs::with_store([&](Store& store) {
+        engine::with_store([&](Store& store) {
             if (const auto job = jobs::find_job(store, id)) {
                 result = HeapTupleGetDatum(store.as_tuple(*job));
             }
@@ -90,16 +96,15 @@ RECUR_SQL_FUNCTION(recur_step) {
     require_writable(kFunction);
     const Oid owner = pg::role_oid(declarer.get(job::owner));
     const Arguments arguments(fcinfo);
-    const jobs::StepDeclaration step{
-        checked_name(arguments["name"]), checked_after(arguments["after"]),
-        arguments["always"].find<bool>().value_or(false), arguments["for_each"].find<Datum>()};
+    runs::StepDeclaration step{checked_name(arguments["name"]), checked_after(arguments["after"]),
+                               arguments["always"].find<bool>().value_or(false), std::nullopt};
     Row definition = defaults_from(declarer);
     read_options(arguments, definition);
     check_options(definition);
-    check_payloads(arguments, definition, owner);
-    jobs::with_store([&](Store& store) {
+    step.for_each = check_payloads(arguments, definition, owner);
+    engine::with_store([&](Store& store) {
         require_limit(store, definition.find(schedule::limit_name), owner);
-        jobs::declare_step(store, declarer, step, definition);
+        runs::declare_step(store, declarer, step, definition);
     });
     PG_RETURN_VOID();
 }

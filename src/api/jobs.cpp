@@ -1,18 +1,20 @@
 // enqueue, cancel and retry.
 #include "api/caller.h"
 #include "api/options.h"
-#include "jobs/apply.h"
-#include "jobs/current.h"
-#include "jobs/key_gate.h"
-#include "jobs/limit_gate.h"
-#include "jobs/runs.h"
+#include "engine/engine.h"
+#include "gates/events.h"
+#include "gates/key_gate.h"
+#include "gates/limit_gate.h"
+#include "job/current.h"
 #include "pg/role.h"
+#include "runs/cancel.h"
+#include "runs/resume.h"
 
 namespace recur::api {
 
-using jobs::OnDuplicate;
+using gates::OnDuplicate;
+using gates::Store;
 using jobs::Row;
-using jobs::Store;
 
 namespace {
 
@@ -22,7 +24,7 @@ constexpr size_t kLongestUniqueKey = 2000;
 OnDuplicate checked_on_duplicate(const Argument& argument, const Row& job) {
     const auto policy = static_cast<OnDuplicate>(
         pg::checked_choice(argument.name, argument.find<std::string_view>().value_or("keep"),
-                           jobs::kOnDuplicateNames));
+                           gates::kOnDuplicateNames));
     if (policy != OnDuplicate::keep && !job.has(job::unique_key)) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("on_duplicate needs a unique_key"),
@@ -33,10 +35,10 @@ OnDuplicate checked_on_duplicate(const Argument& argument, const Row& job) {
 
 int64 insert(Store& store, Row& job, OnDuplicate policy) {
     if (!job.has(job::unique_key)) {
-        jobs::insert_job(store, job);
+        gates::insert_job(store, job);
         return job.get(job::id);
     }
-    const int64 id = jobs::enqueue_with_key(store, job, policy);
+    const int64 id = gates::enqueue_with_key(store, job, policy);
     if (id == jobs::current::job_id()) {
         ereport(WARNING,
                 errmsg("nothing was enqueued, because this job itself holds the unique_key"),
@@ -53,10 +55,10 @@ bool retry(Store& store, Row& job, void (*check)(const Row&)) {
             schedule_id ? jobs::find_schedule(store, *schedule_id) : std::nullopt) {
         require_owner(*schedule);
     }
-    if (const auto name = job.find(job::limit_name); name && jobs::find_limit(store, *name)) {
+    if (const auto name = job.find(job::limit_name); name && gates::find_limit(store, *name)) {
         require_limit(store, name, pg::role_oid(job.get(job::owner)));
     }
-    return jobs::retry(store, job, check);
+    return runs::retry(store, job, check);
 }
 
 Datum change_job(FunctionCallInfo call, const char* function,
@@ -64,7 +66,7 @@ Datum change_job(FunctionCallInfo call, const char* function,
     require_writable(function);
     const auto id = Arguments(call)["job_id"].get<int64>();
     bool changed = false;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         auto job = jobs::find_job(store, id);
         changed = job && change(store, *job, require_owner);
     });
@@ -81,7 +83,8 @@ RECUR_SQL_FUNCTION(recur_enqueue) {
     Row definition = jobs::default_definition();
     read_options(arguments, definition);
     check_options(definition);
-    check_payload(definition, definition.get(schedule::payload), GetUserId());
+    definition.set(schedule::payload,
+                   check_payload(definition, definition.get(schedule::payload), GetUserId()));
     pg::require_login(GetUserId());
 
     Row job = jobs::job_from(definition, pg::role_datum(GetUserId()), run_at);
@@ -92,7 +95,7 @@ RECUR_SQL_FUNCTION(recur_enqueue) {
     const OnDuplicate policy = checked_on_duplicate(arguments["on_duplicate"], job);
 
     int64 id = 0;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         require_limit(store, job.find(job::limit_name), GetUserId());
         id = insert(store, job, policy);
     });
@@ -100,7 +103,7 @@ RECUR_SQL_FUNCTION(recur_enqueue) {
     PG_RETURN_INT64(id);
 }
 
-RECUR_SQL_FUNCTION(recur_cancel) { return change_job(fcinfo, "recur.cancel()", jobs::cancel); }
+RECUR_SQL_FUNCTION(recur_cancel) { return change_job(fcinfo, "recur.cancel()", runs::cancel); }
 
 RECUR_SQL_FUNCTION(recur_retry) { return change_job(fcinfo, "recur.retry()", retry); }
 

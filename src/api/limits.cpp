@@ -1,16 +1,17 @@
 // set_limit and drop_limit.
 #include "api/arguments.h"
 #include "api/caller.h"
-#include "jobs/gates.h"
-#include "jobs/limit_gate.h"
-#include "jobs/requests.h"
+#include "engine/engine.h"
+#include "gates/limit_gate.h"
+#include "gates/requests.h"
+#include "gates/reviews.h"
 #include "pg/role.h"
 #include "table/name_lock.h"
 
 namespace recur::api {
 
+using gates::Store;
 using jobs::Row;
-using jobs::Store;
 using jobs::Table;
 
 namespace {
@@ -38,7 +39,7 @@ Row read_limit(const Arguments& arguments) {
 // DROP OWNED ... CASCADE or a retry can leave jobs that name a limit which has gone. Whoever took
 // the name could hold them back, and read their keys.
 void refuse_name_of_others(Store& store, std::string_view name) {
-    if (jobs::limit_is_in_use(store, name, caller_acts_for)) {
+    if (gates::limit_is_in_use(store, name, caller_acts_for)) {
         ereport(
             ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
             errmsg("another role's schedules or jobs name a limit \"%s\"", pg::c_string(name)),
@@ -47,7 +48,7 @@ void refuse_name_of_others(Store& store, std::string_view name) {
 }
 
 void refuse_if_in_use(Store& store, std::string_view name) {
-    if (jobs::limit_is_in_use(store, name)) {
+    if (gates::limit_is_in_use(store, name)) {
         ereport(
             ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
             errmsg("limit \"%s\" is used by a schedule or an unfinished job", pg::c_string(name)),
@@ -58,7 +59,7 @@ void refuse_if_in_use(Store& store, std::string_view name) {
 // False if it must be tried again.
 bool upsert(Store& store, Row& wanted) {
     const std::string_view name = wanted.get(limit::name);
-    auto limit = jobs::find_limit(store, name);
+    auto limit = gates::find_limit(store, name);
     if (!limit) {
         refuse_name_of_others(store, name);
         return store.insert_unless_taken(wanted, limit::by_name, {same_as(limit::name, wanted)});
@@ -78,14 +79,14 @@ bool upsert(Store& store, Row& wanted) {
     store.update(*limit);
     // Now for the jobs that are blocked, and after the commit for those that others block
     // meanwhile.
-    const jobs::Review review{&jobs::kWholeLimitGate, 0, name};
+    const gates::Review review{&gates::kWholeLimit, 0, name};
     store.note(review);
-    jobs::request_review(store, review);
+    gates::request_review(store, review);
     return true;
 }
 
 bool drop(Store& store, std::string_view name) {
-    auto limit = jobs::find_limit(store, name);
+    auto limit = gates::find_limit(store, name);
     if (!limit || !lock_as_owner(store, *limit)) {
         return false;
     }
@@ -103,7 +104,7 @@ bool drop(Store& store, std::string_view name) {
 RECUR_SQL_FUNCTION(recur_set_limit) {
     require_writable("recur.set_limit()");
     Row wanted = read_limit(Arguments(fcinfo));
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         while (!upsert(store, wanted)) {
             CHECK_FOR_INTERRUPTS();
         }
@@ -115,7 +116,7 @@ RECUR_SQL_FUNCTION(recur_drop_limit) {
     require_writable("recur.drop_limit()");
     const std::string_view name = checked_name(Arguments(fcinfo)["name"]);
     bool existed = false;
-    jobs::with_store([&](Store& store) { existed = drop(store, name); });
+    engine::with_store([&](Store& store) { existed = drop(store, name); });
     PG_RETURN_BOOL(existed);
 }
 

@@ -1,6 +1,6 @@
 #include "api/options.h"
 
-#include "jobs/limit_gate.h"
+#include "gates/limit_gate.h"
 #include "pg/handler.h"
 #include "pg/role.h"
 #include "pg/zone.h"
@@ -79,9 +79,10 @@ Datum checked_value(const Option& option, const Argument& argument) {
 
 template <typename Test>
 int count_kinds_of_work(Test is_set) {
-    return static_cast<int>(std::count_if(
-        jobs::kOptions.begin(), jobs::kOptions.end(),
-        [&](const Option& option) { return option.role == jobs::Role::work && is_set(option); }));
+    return static_cast<int>(
+        std::count_if(jobs::kOptions.begin(), jobs::kOptions.end(), [&](const Option& option) {
+            return option.purpose == jobs::Purpose::work && is_set(option);
+        }));
 }
 
 }  // namespace
@@ -96,7 +97,7 @@ void read_options(const Arguments& arguments, Row& definition) {
         const Argument argument = arguments[option.name()];
         if (!argument.given.isnull) {
             definition.set_datum(*option.column, {checked_value(option, argument), false});
-        } else if (option.role == jobs::Role::work && kinds == 1) {
+        } else if (option.purpose == jobs::Purpose::work && kinds == 1) {
             definition.set_datum(*option.column, argument.given);
         }
     }
@@ -121,9 +122,9 @@ void check_options(const Row& definition) {
     }
 }
 
-void check_payload(const Row& definition, Datum payload, Oid owner) {
+Datum check_payload(const Row& definition, Datum payload, Oid owner) {
     if (!definition.has(schedule::handler)) {
-        return;
+        return payload;
     }
     const pg::Handler handler =
         pg::resolve_handler(pg::c_string(definition.get(schedule::handler)));
@@ -134,9 +135,10 @@ void check_payload(const Row& definition, Datum payload, Oid owner) {
     } else if (!pg::find_lockout(owner) && pg::may_become(GetUserId(), owner)) {
         pg::as_role(owner, check);
     }
+    return payload;
 }
 
-void require_limit(jobs::Store& store, std::optional<std::string_view> name, Oid owner) {
+void require_limit(gates::Store& store, std::optional<std::string_view> name, Oid owner) {
     if (!name) {
         return;
     }
@@ -145,7 +147,7 @@ void require_limit(jobs::Store& store, std::optional<std::string_view> name, Oid
         if (is_locked) {
             table::lock_name(jobs::Table::limits, *name, RowShareLock);
         }
-        const auto limit = jobs::find_limit(store, *name);
+        const auto limit = gates::find_limit(store, *name);
         if (!limit) {
             ereport(
                 ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),

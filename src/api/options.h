@@ -1,8 +1,9 @@
-// Reading a call's arguments into a definition (see jobs/options.h).
+// Reading a call's arguments into a definition (see job/options.h).
 #pragma once
 
 #include "api/arguments.h"
-#include "jobs/options.h"
+#include "gates/store.h"
+#include "job/options.h"
 
 namespace recur::api {
 
@@ -16,10 +17,11 @@ void check_options(const jobs::Row& definition);
 // Raises unless the payload converts to the argument of the definition's handler, if it has one. A
 // domain's check is code that the job's owner chose, so it runs as that role, and with no store
 // open.
-void check_payload(const jobs::Row& definition, Datum payload, Oid owner);
+// Returns the payload to store.
+[[nodiscard]] Datum check_payload(const jobs::Row& definition, Datum payload, Oid owner);
 
 // Raises unless the caller or the jobs' owner may use the limit, if one is named. That then
 // stays until the transaction ends.
-void require_limit(jobs::Store& store, std::optional<std::string_view> name, Oid owner);
+void require_limit(gates::Store& store, std::optional<std::string_view> name, Oid owner);
 
 }  // namespace recur::api

@@ -1,8 +1,9 @@
 // A stored schedule's occurrences, for upcoming, forecast, status and health. Each function takes a
 // row of recur.schedules, and gets its timetable as the scheduler does.
 #include "api/arguments.h"
-#include "jobs/options.h"
+#include "engine/engine.h"
 #include "pg/array.h"
+#include "schedules/own_jobs.h"
 #include "schedules/timetable.h"
 #include "timetable/words/describe.h"
 
@@ -32,8 +33,8 @@ std::optional<Row> schedule_argument(FunctionCallInfo fcinfo) {
 std::optional<pg::Timetable> find_timetable(const std::optional<Row>& schedule) {
     std::optional<pg::Timetable> found;
     if (schedule) {
-        jobs::with_store(
-            [&](jobs::Store& store) { found = schedules::timetable_of(store, *schedule); });
+        engine::with_store(
+            [&](gates::Store& store) { found = schedules::timetable_of(store, *schedule); });
     }
     return found;
 }
@@ -41,7 +42,7 @@ std::optional<pg::Timetable> find_timetable(const std::optional<Row>& schedule) 
 [[noreturn]] void refuse_broken(const std::optional<Row>& schedule) {
     const char* problem = "the row is not a schedule";
     if (schedule) {
-        jobs::with_store([&](jobs::Store& store) {
+        engine::with_store([&](gates::Store& store) {
             problem = schedules::describe_timing_problem(store, *schedule);
         });
     }
@@ -142,7 +143,7 @@ RECUR_SQL_FUNCTION(recur_runs_by_slot) {
     if (!timetable || !schedule->has(schedule::next_fire_at)) {
         return 0;
     }
-    const Duration offset = jobs::spread_offset(*schedule);
+    const Duration offset = schedules::spread_offset(*schedule);
     const auto occurrence_by = [&](WallTime due) { return pg::instant_of(add(due, -offset)); };
     const timetable::Instant last = occurrence_by(pg::wall_time(PG_GETARG_TIMESTAMPTZ(2)));
     const timetable::Instant counted =

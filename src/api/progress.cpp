@@ -3,6 +3,7 @@
 
 #include "api/arguments.h"
 #include "api/caller.h"
+#include "engine/engine.h"
 #include "pg/role.h"
 
 namespace recur::api {
@@ -47,7 +48,7 @@ void add_row(const ReturnSetInfo& result, const ipc::progress::Report& report) {
 }  // namespace
 
 RECUR_SQL_FUNCTION(recur_progress) {
-    jobs::with_store([](jobs::Store& store) { require_current_job(store, "recur.progress()"); });
+    engine::with_store([](gates::Store& store) { require_current_job(store, "recur.progress()"); });
     const Arguments arguments(fcinfo);
     refuse_if_negative(arguments["done"]);
     refuse_if_negative(arguments["total"]);

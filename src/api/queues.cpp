@@ -1,16 +1,17 @@
 // claim, complete, fail, snooze and extend_lease: the calls of workers outside the server.
 #include "api/arguments.h"
 #include "api/caller.h"
-#include "jobs/apply.h"
-#include "jobs/current.h"
-#include "jobs/leases.h"
+#include "claim/leases.h"
+#include "engine/engine.h"
+#include "gates/events.h"
+#include "job/current.h"
 #include "pg/settings.h"
 
 namespace recur::api {
 
+using gates::Store;
 using jobs::Event;
 using jobs::Row;
-using jobs::Store;
 
 namespace {
 
@@ -27,7 +28,7 @@ bool with_leased_job(const Arguments& arguments, Change change) {
                job.find(job::lease_expires_at).value_or(kLongAgo) > pg::now();
     };
     bool held = false;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         auto job = jobs::find_job(store, id);
         held = job &&
                jobs::lock_job_if(store, *job, jobs::Wait::yes, holds_lease) == jobs::Lock::taken &&
@@ -55,16 +56,16 @@ RECUR_SQL_FUNCTION(recur_claim) {
     const Arguments arguments(fcinfo);
     const Argument max_jobs = arguments["max_jobs"];
     const Argument lease = arguments["lease"];
-    const jobs::LeaseRequest request{
+    const claim::LeaseRequest request{
         checked_name(arguments["queue"]), max_jobs.given.isnull ? 1 : checked_count(max_jobs),
         lease.given.isnull ? kDefaultLease : pg::duration_of(checked_interval(lease)),
         caller_acts_for};
 
     InitMaterializedSRF(fcinfo, 0);
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         if (pg::is_enabled_for_caller()) {
-            jobs::lease_jobs(store, request,
-                             reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo)->setResult);
+            claim::lease_jobs(store, request,
+                              reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo)->setResult);
         }
     });
     return 0;
@@ -76,7 +77,7 @@ RECUR_SQL_FUNCTION(recur_complete) {
     const auto output = checked_jsonb(arguments["output"]);
     require_leased_job(arguments, [&](Store& store, Row& job) {
         job.set(job::output, output);
-        return jobs::apply(store, job, {Event::succeed});
+        return gates::apply(store, job, {Event::succeed});
     });
     PG_RETURN_BOOL(true);
 }
@@ -86,10 +87,10 @@ RECUR_SQL_FUNCTION(recur_fail) {
     const Arguments arguments(fcinfo);
     const auto error = arguments["error"].find<std::string_view>();
     PG_RETURN_BOOL(with_leased_job(arguments, [&](Store& store, Row& job) {
-        return jobs::fail_attempt(store, job,
-                                  {ERRCODE_EXTERNAL_ROUTINE_EXCEPTION,
-                                   pg::c_string(error.value_or("the worker gave no reason"))},
-                                  arguments["retry"].find<bool>().value_or(true));
+        return gates::fail_attempt(store, job,
+                                   {ERRCODE_EXTERNAL_ROUTINE_EXCEPTION,
+                                    pg::c_string(error.value_or("the worker gave no reason"))},
+                                   arguments["retry"].find<bool>().value_or(true));
     }));
 }
 
@@ -99,13 +100,13 @@ RECUR_SQL_FUNCTION(recur_snooze) {
     const Arguments arguments(fcinfo);
     const Duration delay = pg::duration_of(checked_interval(arguments["delay"], 0s));
     if (arguments["job_id"].given.isnull && arguments["attempt"].given.isnull) {
-        jobs::with_store([&](Store& store) { require_current_job(store, kFunction); });
+        engine::with_store([&](Store& store) { require_current_job(store, kFunction); });
         jobs::current::snooze(delay);
         PG_RETURN_BOOL(true);
     }
     require_writable(kFunction);
     require_leased_job(arguments, [&](Store& store, Row& job) {
-        return jobs::apply(store, job, {Event::snooze, add(pg::now(), delay)});
+        return gates::apply(store, job, {Event::snooze, add(pg::now(), delay)});
     });
     PG_RETURN_BOOL(true);
 }
@@ -115,9 +116,9 @@ RECUR_SQL_FUNCTION(recur_extend_lease) {
     const Arguments arguments(fcinfo);
     const Duration lease = pg::duration_of(checked_interval(arguments["lease"]));
     PG_RETURN_BOOL(with_leased_job(arguments, [&](Store& store, Row& job) {
-        return jobs::apply(store, job,
-                           {Event::extend_lease,
-                            jobs::lease_end(job, job.get(job::started_at), add(pg::now(), lease))});
+        return gates::apply(store, job,
+                            {Event::extend_lease, claim::lease_end(job, job.get(job::started_at),
+                                                                   add(pg::now(), lease))});
     }));
 }
 

@@ -1,13 +1,14 @@
 // unschedule, pause, resume, trigger_now, rerun and tick.
 #include "api/arguments.h"
 #include "api/caller.h"
+#include "engine/engine.h"
 #include "schedules/definition.h"
 #include "schedules/firing.h"
 
 namespace recur::api {
 
+using gates::Store;
 using jobs::Row;
-using jobs::Store;
 
 namespace {
 
@@ -17,7 +18,7 @@ bool with_named_schedule(FunctionCallInfo call, const char* function, Change cha
     require_writable(function);
     const auto name = checked_name(Arguments(call)["name"]);
     bool found = false;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         std::optional<Row> schedule;
         // It may be removed or renamed while this waits for its lock.
         while ((schedule = schedules::find_schedule(store, name)) &&
@@ -101,7 +102,7 @@ RECUR_SQL_FUNCTION(recur_tick) {
     require_writable("recur.tick()");
     const WallTime now = checked_instant(Arguments(fcinfo)["now"]).value_or(pg::now());
     int64 enqueued = 0;
-    jobs::with_store([&](Store& store) { enqueued = schedules::tick(store, now); });
+    engine::with_store([&](Store& store) { enqueued = schedules::tick(store, now); });
     PG_RETURN_INT64(enqueued);
 }
 

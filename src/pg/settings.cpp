@@ -6,7 +6,7 @@
 namespace recur::pg {
 namespace {
 
-constexpr Settings kDefaults{true, 4, 30 * SECS_PER_DAY, 0, 1000, false};
+constexpr Settings kDefaults{true, 4, 30 * SECS_PER_DAY, 0, 1000, false, nullptr};
 constexpr int kMostExecutors = 1024;
 constexpr int kLargestBatch = 100000;
 
@@ -43,7 +43,22 @@ void define_settings() {
                              "Set it with ALTER ROLE. It needs PostgreSQL 17 or later.",
                              &settings.allow_nologin, kDefaults.allow_nologin, PGC_SUSET, 0,
                              nullptr, nullptr, nullptr);
+    DefineCustomStringVariable("recur.on_failure",
+                               "Names the handler for failed runs that have none of their own.",
+                               "Set it with ALTER DATABASE or ALTER ROLE.", &settings.on_failure,
+                               "", PGC_SUSET, 0, nullptr, nullptr, nullptr);
     MarkGUCPrefixReserved("recur");
+}
+
+std::optional<std::string_view> default_failure_handler(Oid role) {
+    static const config_generic* setting = compat::setting_named("recur.on_failure");
+    const char* name = find_role_setting(role, setting->name);
+    name = name != nullptr ? name : find_role_setting(InvalidOid, setting->name);
+    if (name == nullptr) {
+        name =
+            setting->reset_source < PGC_S_GLOBAL ? GetConfigOptionResetString(setting->name) : "";
+    }
+    return name[strspn(name, " \t")] != '\0' ? std::optional<std::string_view>(name) : std::nullopt;
 }
 
 bool is_enabled_for_caller() {

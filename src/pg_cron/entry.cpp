@@ -1,18 +1,20 @@
 #include "pg_cron/entry.h"
 
 #include "api/caller.h"
-#include "jobs/apply.h"
-#include "jobs/options.h"
+#include "engine/engine.h"
+#include "gates/events.h"
+#include "job/options.h"
 #include "pg/excerpt.h"
 #include "pg/role.h"
+#include "runs/steps.h"
 #include "schedules/definition.h"
 
 namespace recur::pg_cron {
 
+using gates::Store;
 using jobs::Lock;
 using jobs::Next;
 using jobs::Row;
-using jobs::Store;
 using jobs::Wait;
 
 namespace {
@@ -254,7 +256,7 @@ int64 add_entry(const Request& request, IfNamed if_named) {
     std::optional<int64> id;
     while (!id) {
         CHECK_FOR_INTERRUPTS();
-        jobs::with_store([&](Store& store) { id = try_to_add(store, request, owner, if_named); });
+        engine::with_store([&](Store& store) { id = try_to_add(store, request, owner, if_named); });
     }
     api::warn_if_not_preloaded();
     return *id;
@@ -263,7 +265,7 @@ int64 add_entry(const Request& request, IfNamed if_named) {
 bool change_entry(int64 id, const Request& request) {
     check_values(request);
     bool found = false;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         auto schedule = jobs::find_schedule(store, id);
         found = schedule && lock_if(store, *schedule, is_callers_entry);
         if (found) {
@@ -279,7 +281,7 @@ bool change_entry(int64 id, const Request& request) {
 bool remove_entry(int64 id) {
     require_execute("unschedule");
     bool found = false;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         auto schedule = jobs::find_schedule(store, id);
         if (schedule && origin_of(*schedule) && !is_callers_entry(*schedule)) {
             ereport(
@@ -298,7 +300,7 @@ bool remove_entry(int64 id) {
 bool remove_entry(std::string_view jobname) {
     require_execute("unschedule");
     bool found = false;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         auto schedule = lock_named(store, GetUserId(), jobname);
         // One that has no origin and retries was not imported, and is none of pg_cron's business.
         found = schedule && (origin_of(*schedule) || schedule->get(schedule::max_attempts) == 1);
@@ -316,11 +318,11 @@ bool remove_run(int64 id) {
                origin_of(job);
     };
     bool found = false;
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         auto job = jobs::find_job(store, id);
         found = job && jobs::lock_job_if(store, *job, Wait::yes, is_removable) == Lock::taken;
         if (found) {
-            jobs::erase_job(store, *job);
+            runs::erase(store, *job);
         }
     });
     return found;

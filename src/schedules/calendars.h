@@ -6,13 +6,13 @@
 // a shared lock on the calendar's name, which a change or a drop takes exclusively.
 #pragma once
 
-#include "jobs/store.h"
+#include "gates/store.h"
 #include "timetable/days/business_days.h"
 
 namespace recur::schedules {
 
+using gates::Store;
 using jobs::Row;
-using jobs::Store;
 
 std::optional<Row> find_calendar(Store& store, std::string_view name);
 

@@ -1,9 +1,10 @@
 #include "schedules/catch_up.h"
 
-#include "jobs/apply.h"
-#include "jobs/history.h"
-#include "jobs/options.h"
+#include "gates/events.h"
 #include "pg/policy.h"
+#include "schedules/own_jobs.h"
+#include "schedules/turn_gate.h"
+#include "upkeep/history.h"
 
 namespace recur::schedules {
 
@@ -59,7 +60,7 @@ void record_skips(Store& store, const Row& schedule, const SkippedRun& run) {
     skip.set(skip::recorded_at, pg::now());
     skip.set(skip::kept, false);
     store.insert(skip);
-    jobs::release_oldest_kept(store, jobs::kSkipHistory, schedule_id);
+    upkeep::release_oldest_kept(store, upkeep::kSkipHistory, schedule_id);
 }
 
 }  // namespace
@@ -83,9 +84,9 @@ int catch_up(Store& store, Row& schedule, const pg::Timetable& timetable, WallTi
     for (int i = 0; i < plan.occurrence_count; i++) {
         CHECK_FOR_INTERRUPTS();
         last_due_at = plan.occurrences[i];
-        Row job = jobs::job_for(schedule, last_due_at, false);
-        const bool waits = rule.block_all || (i > 0 && jobs::runs_one_at_a_time(schedule));
-        jobs::insert_job(store, job, waits ? jobs::Blocker::overlap : jobs::Blocker::none);
+        Row job = job_for(schedule, last_due_at, false);
+        const bool waits = rule.block_all || (i > 0 && runs_one_at_a_time(schedule));
+        gates::insert_job(store, job, waits ? kOverlap : jobs::kUnblocked);
     }
     if (plan.skipped > 0) {
         const auto follows =

@@ -1,9 +1,9 @@
 #include "schedules/change_log.h"
 
-#include "jobs/history.h"
-#include "jobs/options.h"
+#include "job/options.h"
 #include "pg/json.h"
 #include "pg/role.h"
+#include "upkeep/history.h"
 
 namespace recur::schedules {
 namespace {
@@ -55,7 +55,7 @@ void log_change(Store& store, std::string_view action, const Row& before, const 
     change.set(schedule_change::kept, false);
     store.insert(change);
     if (latest) {
-        jobs::release_oldest_kept(store, jobs::kChangeHistory, id);
+        upkeep::release_oldest_kept(store, upkeep::kChangeHistory, id);
     }
 }
 

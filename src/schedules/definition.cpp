@@ -1,20 +1,19 @@
 #include "schedules/definition.h"
 
-#include "ipc/on_commit.h"
-#include "jobs/apply.h"
-#include "jobs/gates.h"
-#include "jobs/history.h"
-#include "jobs/namesakes.h"
-#include "jobs/options.h"
-#include "jobs/requests.h"
-#include "jobs/runs.h"
-#include "jobs/step_gate.h"
+#include "gates/events.h"
+#include "gates/requests.h"
+#include "job/options.h"
+#include "runs/cancel.h"
 #include "schedules/catch_up.h"
 #include "schedules/change_log.h"
+#include "schedules/namesakes.h"
+#include "schedules/own_jobs.h"
+#include "schedules/saving.h"
+#include "schedules/turn_gate.h"
+#include "upkeep/history.h"
 
 namespace recur::schedules {
 
-using jobs::Blocker;
 using jobs::kOptions;
 using jobs::Option;
 using jobs::Wait;
@@ -33,7 +32,7 @@ bool differ_in(const Row& left, const Row& right, Test counts) {
     });
 }
 
-bool is_timing(const Option& option) { return option.role == jobs::Role::timing; }
+bool is_timing(const Option& option) { return option.purpose == jobs::Purpose::timing; }
 
 bool has_same_label(const Row& left, const Row& right) {
     return same_value(schedule::name, left, right) && same_value(schedule::owner, left, right);
@@ -41,7 +40,7 @@ bool has_same_label(const Row& left, const Row& right) {
 
 template <typename Change>
 void change_pending_jobs(Store& store, const Row& schedule, Change change) {
-    jobs::change_jobs(store, job::turns, {same_as(job::schedule_id, schedule, schedule::id)},
+    gates::change_jobs(store, job::turns, {same_as(job::schedule_id, schedule, schedule::id)},
                       Wait::yes, jobs::is_pending, change);
 }
 
@@ -64,17 +63,16 @@ void announce_retention(const Row& schedule) {
 }
 
 void pass_definition_on(Store& store, const Row& schedule, const Row& before) {
-    const bool is_moved = jobs::spread_offset(schedule) != jobs::spread_offset(before);
+    const bool is_moved = spread_offset(schedule) != spread_offset(before);
     change_pending_jobs(store, schedule, [&](Row& job) {
-        if (!jobs::follows_schedule(store, job)) {
+        if (!follows_schedule(store, job)) {
             return;
         }
-        jobs::edit_job(store, job, [&] {
-            jobs::adopt_definition(job, schedule);
-            if (is_moved && !jobs::ignores_pause(job) && !job.has(job::started_at)) {
-                job.set(job::run_at,
-                        add(job.get(job::scheduled_for), jobs::spread_offset(schedule)));
-            }
+        const WallTime run_at = add(job.get(job::scheduled_for), spread_offset(schedule));
+        gates::edit_job(store, job, [&] {
+            adopt_definition(
+                job, schedule,
+                is_moved && !jobs::ignores_pause(job) ? std::optional(run_at) : std::nullopt);
         });
     });
 }
@@ -99,16 +97,16 @@ bool create(Store& store, Row& wanted) {
     for (const table::Flag& flag : {schedule::paused, schedule::waiting, schedule::out_of_turn}) {
         wanted.set(flag, false);
     }
-    wanted.set(schedule::predecessor_id, jobs::find_running_namesake(store, wanted));
+    wanted.set(schedule::predecessor_id, find_running_namesake(store, wanted));
     start_watching(wanted);
     aim_new_schedule(store, wanted);
     if (!store.insert_unless_taken(wanted, schedule::by_name, {same_as(schedule::name, wanted)})) {
         return false;
     }
     if (wanted.has(schedule::predecessor_id)) {
-        jobs::request_review(store, {&jobs::kTurnGate, wanted.get(schedule::id)});
+        gates::request_review(store, {&kTurnGate, wanted.get(schedule::id)});
     }
-    jobs::announce_schedule(wanted);
+    announce_schedule(wanted);
     announce_retention(wanted);
     log_change(store, "create", jobs::default_definition(), wanted);
     return true;
@@ -136,11 +134,11 @@ void redefine(Store& store, Row& schedule, const Row& wanted) {
     pass_definition_on(store, schedule, before);
     save_and_review(store, schedule);
     if (!has_same_label(schedule, before)) {
-        jobs::relabel_history(store, schedule);
+        upkeep::relabel_history(store, schedule);
     }
     if (!same_value(schedule::retention, schedule, before) ||
         !same_value(schedule::expect_every, schedule, before)) {
-        jobs::release_all_kept(store, schedule.get(schedule::id));
+        upkeep::release_all_kept(store, schedule.get(schedule::id));
         announce_retention(schedule);
     }
     log_change(store, "alter", before, schedule);
@@ -148,9 +146,9 @@ void redefine(Store& store, Row& schedule, const Row& wanted) {
 
 void save_and_review(Store& store, Row& schedule) {
     schedule.set(schedule::waiting, false);
-    jobs::save_schedule(store, schedule);
-    if (!jobs::review_all_turns(store, schedule, Wait::yes)) {
-        jobs::request_review(store, {&jobs::kTurnGate, schedule.get(schedule::id)});
+    save_schedule(store, schedule);
+    if (!review_all_turns(store, schedule, Wait::yes)) {
+        gates::request_review(store, {&kTurnGate, schedule.get(schedule::id)});
     }
 }
 
@@ -177,19 +175,19 @@ bool resume(Store& store, Row& schedule) {
 void unschedule(Store& store, Row& schedule) {
     skip_what_is_due(store, schedule, "unscheduled");
     change_pending_jobs(store, schedule,
-                        [&](Row& job) { jobs::apply(store, job, {jobs::Event::cancel}); });
-    jobs::cancel_retried_runs(store, schedule.get(schedule::id));
+                        [&](Row& job) { gates::apply(store, job, {jobs::Event::cancel}); });
+    runs::cancel_retried_runs(store, schedule.get(schedule::id));
     log_change(store, "unschedule", schedule, jobs::default_definition());
     store.remove(schedule);
-    store.note({&jobs::kTurnGate, schedule.get(schedule::id)});
-    jobs::release_all_kept(store, schedule.get(schedule::id));
+    store.note({&kTurnGate, schedule.get(schedule::id)});
+    upkeep::release_all_kept(store, schedule.get(schedule::id));
 }
 
 int64 trigger_now(Store& store, Row& schedule) {
-    Row job = jobs::job_for(schedule, pg::transaction_start(), true);
+    Row job = job_for(schedule, pg::transaction_start(), true);
     job.set(job::urgent, true);
-    jobs::insert_job(store, job, Blocker::overlap);
-    jobs::review_turns_of(store, schedule);
+    gates::insert_job(store, job, kOverlap);
+    review_turns_of(store, schedule);
     return job.get(job::id);
 }
 
@@ -216,13 +214,13 @@ void rerun(Store& store, Row& schedule, WallTime first_at, WallTime last_at,
     }
     for (int i = 0; i < plan.occurrence_count; i++) {
         CHECK_FOR_INTERRUPTS();
-        Row job = jobs::job_for(schedule, plan.occurrences[i], true);
+        Row job = job_for(schedule, plan.occurrences[i], true);
         // Due now, and not since its occurrence, which would make it look late.
         job.set(job::run_at, pg::transaction_start());
-        jobs::insert_job(store, job, Blocker::overlap);
+        gates::insert_job(store, job, kOverlap);
         added(job.get(job::id), argument);
     }
-    jobs::review_turns_of(store, schedule);
+    review_turns_of(store, schedule);
 }
 
 }  // namespace recur::schedules

@@ -1,19 +1,20 @@
 #include "schedules/firing.h"
 
-#include "jobs/deadlines.h"
-#include "jobs/gates.h"
-#include "jobs/history.h"
-#include "jobs/queue_watch.h"
-#include "jobs/requests.h"
-#include "jobs/turn_gate.h"
+#include "claim/queue_watch.h"
+#include "gates/reviews.h"
+#include "job/options.h"
 #include "pg/role.h"
 #include "schedules/catch_up.h"
+#include "schedules/saving.h"
+#include "schedules/turn_gate.h"
+#include "upkeep/deadlines.h"
+#include "upkeep/history.h"
 
 namespace recur::schedules {
 
+using gates::ScanEnd;
 using jobs::Lock;
 using jobs::Next;
-using jobs::ScanEnd;
 using jobs::Wait;
 
 namespace {
@@ -25,14 +26,14 @@ int fire(Store& store, Row& schedule, WallTime now) {
         return 0;
     }
     int enqueued = 0;
-    if (!jobs::runs_one_at_a_time(schedule) || !jobs::has_unfinished_run(store, schedule)) {
+    if (!runs_one_at_a_time(schedule) || !has_unfinished_run(store, schedule)) {
         enqueued = catch_up(store, schedule, *timetable, now, own_rule(schedule));
     } else if (schedule.get(schedule::overlap) == jobs::overlap::forbid) {
         catch_up(store, schedule, *timetable, now, skip_all("overlap"));
     } else {
         schedule.set(schedule::waiting, true);
     }
-    jobs::save_schedule(store, schedule);
+    save_schedule(store, schedule);
     return enqueued;
 }
 
@@ -40,8 +41,7 @@ int fire(Store& store, Row& schedule, WallTime now) {
 template <typename Action>
 void contain_schedule_errors(Store& store, Action action) {
     if (store.runs_foreign_code(jobs::Table::schedules)) {
-        jobs::try_in_subtransaction(
-            0, [](void* each) { jobs::with_store(*static_cast<Action*>(each)); }, &action);
+        gates::try_with_new_store(store, 0, action);
     } else {
         action(store);
     }
@@ -69,7 +69,7 @@ Fired fire_due_schedules(Store& store, WallTime now, ipc::Position from, int64 b
         if (lock == Lock::busy) {
             fired.resume = std::min(fired.resume, position);
             fired.end.passed_locked = true;
-        } else if (lock == Lock::taken && jobs::is_armed(schedule) &&
+        } else if (lock == Lock::taken && is_armed(schedule) &&
                    schedule.get(schedule::next_fire_at) <= now) {
             *current_id = position.id;
             int enqueued = 0;
@@ -111,39 +111,39 @@ void set_aside(Store& store, Row& schedule, const char* problem) {
             errhint("Mend the cause, or define it again with recur.schedule(). What it misses "
                     "meanwhile goes through its catch_up policy."));
     schedule.set(schedule::problem, problem);
-    jobs::save_schedule(store, schedule);
+    save_schedule(store, schedule);
 }
 
 void retry_broken_schedules(Store& store) {
     store.for_each(schedule::broken, {}, [&](Row& schedule) {
         if (timetable_of(store, schedule) && store.lock(schedule, Wait::no) == Lock::taken) {
             schedule.set(schedule::problem, std::nullopt);
-            contain_schedule_errors(store, [&](Store& own) { jobs::save_schedule(own, schedule); });
+            contain_schedule_errors(store, [&](Store& own) { save_schedule(own, schedule); });
         }
         return Next::go_on;
     });
 }
 
 ScanEnd do_chores(Store& store, WallTime now) {
-    ScanEnd end = jobs::carry_out_requests(store, pg::now());
-    end.merge(jobs::expire_jobs(store, now));
-    end.merge(jobs::end_lapsed_leases(store, now));
-    store.run_reviews();
+    ScanEnd end = gates::carry_out_requests(store, pg::now());
+    end.merge(upkeep::expire_jobs(store, now));
+    end.merge(upkeep::end_lapsed_leases(store, now));
+    gates::run_reviews(store);
     return end;
 }
 
 int64 tick(Store& store, WallTime now) {
-    jobs::recover_lost_attempts(store);
-    jobs::review_all_gates(store);
+    upkeep::recover_lost_attempts(store);
+    gates::review_all_gates(store);
     retry_broken_schedules(store);
     finish_chores(store, now);
     int64 current_id = 0;
     const Fired fired = fire_due_schedules(store, now, ipc::kStart, PG_INT64_MAX, &current_id);
     finish_chores(store, now);
     // By the real clock: trying out a far-off `now` must not destroy history.
-    for (jobs::Pruning pruning; pruning.do_batch(store);) {
+    for (upkeep::Pruning pruning; pruning.do_batch(store);) {
     }
-    jobs::notify_all_queues(store, now);
+    claim::notify_all_queues(store, now);
     return fired.jobs;
 }
 

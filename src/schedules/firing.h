@@ -9,7 +9,7 @@ namespace recur::schedules {
 struct Fired {
     int64 jobs = 0;
     ipc::Position resume = ipc::kEnd;  // no schedule before this needs another look
-    jobs::ScanEnd end;
+    gates::ScanEnd end;
 };
 
 // Claims due schedules from `from` on, enqueues their occurrences and advances them. It stops after
@@ -28,7 +28,7 @@ void set_aside(Store& store, Row& schedule, const char* problem);
 void retry_broken_schedules(Store& store);
 
 // Requests, expiry and leases. `next_at` tells when they next need a look.
-jobs::ScanEnd do_chores(Store& store, WallTime now);
+gates::ScanEnd do_chores(Store& store, WallTime now);
 
 // All of it, by hand. Returns the number of jobs enqueued.
 int64 tick(Store& store, WallTime now);

@@ -1,6 +1,6 @@
 #include "schedules/timetable.h"
 
-#include "jobs/options.h"
+#include "job/options.h"
 #include "pg/excerpt.h"
 #include "pg/role.h"
 #include "schedules/calendars.h"
@@ -249,7 +249,7 @@ void retime(Store& store, Row& schedule, const Row& wanted) {
                             same_value(schedule::starts_at, schedule, wanted);
     const auto before = keeps_text ? timetable_of(store, schedule) : std::nullopt;
     for (const jobs::Option& option : jobs::kOptions) {
-        if (option.role == jobs::Role::timing) {
+        if (option.purpose == jobs::Purpose::timing) {
             schedule.copy(*option.column, wanted, *option.column);
         }
     }

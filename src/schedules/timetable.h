@@ -2,13 +2,13 @@
 // all get their timetable from here, so they cannot disagree.
 #pragma once
 
-#include "jobs/store.h"
+#include "gates/store.h"
 #include "pg/timetable.h"
 
 namespace recur::schedules {
 
+using gates::Store;
 using jobs::Row;
-using jobs::Store;
 
 // Nothing if its zone or its calendar has vanished, or its row was damaged by hand.
 std::optional<pg::Timetable> timetable_of(Store& store, const Row& schedule);

@@ -1,15 +1,15 @@
 #include "worker/attempts.h"
 
+#include "gates/requests.h"
 #include "ipc/on_commit.h"
-#include "jobs/current.h"
-#include "jobs/requests.h"
+#include "job/current.h"
 #include "worker/job_log.h"
 
 namespace recur::worker {
 
+using gates::Store;
 using jobs::Event;
 using jobs::Row;
-using jobs::Store;
 using jobs::Wait;
 
 namespace {
@@ -32,7 +32,7 @@ std::optional<Row> lock_attempt(Store& store, const Claim& claim, const Attempt&
 
 // A job's own cancel takes effect only at its commit, which is too late.
 bool is_cancelled(Store& store, const Attempt& attempt) {
-    return jobs::cancel_is_requested(store, attempt.job_id) &&
+    return gates::cancel_is_requested(store, attempt.job_id) &&
            !ipc::on_commit::will_interrupt_job(attempt.job_id);
 }
 
@@ -81,9 +81,9 @@ void mark_committed(Store& store, const Group& group, const char* result) {
             job->set(job::output, PointerGetDatum(wishes.output));
         }
         if (wishes.snooze) {
-            jobs::apply(store, *job, {Event::snooze, add(pg::now(), *wishes.snooze)});
+            gates::apply(store, *job, {Event::snooze, add(pg::now(), *wishes.snooze)});
         } else {
-            jobs::apply(store, *job, {Event::succeed});
+            gates::apply(store, *job, {Event::succeed});
         }
     }
     job_log::save(store);
@@ -93,22 +93,22 @@ void charge(Store& store, const Claim& claim, const Attempt& attempt, const jobs
             Wait wait, bool may_retry) {
     if (auto job = lock_attempt(store, claim, attempt, wait)) {
         job_log::save(store);
-        jobs::contain_errors(store, attempt.job_id, [&](Store& own) {
-            jobs::fail_attempt(own, *job, failure, may_retry);
+        gates::contain_errors(store, attempt.job_id, [&](Store& own) {
+            gates::fail_attempt(own, *job, failure, may_retry);
         });
     }
 }
 
 void refund(Store& store, const Claim& claim, const Attempt& attempt) {
     if (auto job = lock_attempt(store, claim, attempt, Wait::no)) {
-        jobs::apply(store, *job, {Event::refund});
+        gates::apply(store, *job, {Event::refund});
     }
 }
 
 void split_up(Store& store, const Group& group) {
     for (const Attempt& attempt : group) {
         if (auto job = lock_attempt(store, *group.claim, attempt, Wait::yes)) {
-            jobs::apply(store, *job, {Event::snooze, job->get(job::run_at)});
+            gates::apply(store, *job, {Event::snooze, job->get(job::run_at)});
         }
     }
 }
@@ -121,7 +121,7 @@ int drop_cancelled(Store& store, const Group& group) {
             // A rotation, so that those that are kept stay in their order.
             std::rotate(group.first + kept++, &attempt, &attempt + 1);
         } else if (auto locked = lock_attempt(store, *group.claim, attempt, Wait::yes)) {
-            jobs::fail_attempt(store, *locked, kCancelled);
+            gates::fail_attempt(store, *locked, kCancelled);
         }
     }
     return kept;

@@ -1,7 +1,7 @@
 // The attempts that an executor has claimed together, and writing down how they end.
 #pragma once
 
-#include "jobs/apply.h"
+#include "gates/events.h"
 
 namespace recur::worker {
 
@@ -45,18 +45,18 @@ struct Group {
 inline Group all_of(const Claim& claim) { return {&claim, claim.attempts, claim.count}; }
 
 // In the job's own transaction. Raises if one of them has been cancelled.
-void mark_committed(jobs::Store& store, const Group& group, const char* result);
+void mark_committed(gates::Store& store, const Group& group, const char* result);
 
 // These pass over an attempt that is not open, or that its job's row no longer records.
-void charge(jobs::Store& store, const Claim& claim, const Attempt& attempt,
+void charge(gates::Store& store, const Claim& claim, const Attempt& attempt,
             const jobs::Failure& failure, jobs::Wait wait, bool may_retry = true);
-void refund(jobs::Store& store, const Claim& claim, const Attempt& attempt);
+void refund(gates::Store& store, const Claim& claim, const Attempt& attempt);
 
 // Makes the jobs pending again, each to run alone, at no cost to its attempts.
-void split_up(jobs::Store& store, const Group& group);
+void split_up(gates::Store& store, const Group& group);
 
 // Ends the attempts of a batch that have been cancelled, or are not recorded any more. It moves the
 // others to the front, and returns how many they are.
-int drop_cancelled(jobs::Store& store, const Group& group);
+int drop_cancelled(gates::Store& store, const Group& group);
 
 }  // namespace recur::worker

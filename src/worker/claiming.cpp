@@ -1,11 +1,11 @@
 #include "worker/claiming.h"
 
+#include "claim/ready_jobs.h"
+#include "claim/restore_lock.h"
 #include "ipc/counters.h"
 #include "ipc/on_commit.h"
 #include "ipc/permits.h"
-#include "jobs/claim.h"
-#include "jobs/failures.h"
-#include "jobs/restore_lock.h"
+#include "job/errors.h"
 #include "pg/handler.h"
 #include "pg/role.h"
 #include "pg/settings.h"
@@ -14,8 +14,8 @@
 namespace recur::worker {
 
 namespace own_slot = ipc::own_slot;
+using claim::Offer;
 using ipc::Permit;
-using jobs::Offer;
 using jobs::Row;
 
 namespace {
@@ -35,7 +35,7 @@ constexpr Duration kCautionAfterCrash = 60s;
 // A flush this seldom costs nothing, and spares most jobs even one start that is not counted.
 constexpr Duration kCheapFlushPause = 1s;
 
-jobs::Cursor cursor;
+claim::Cursor cursor;
 Revisit revisit;
 bool pass_is_uncommitted = false;
 
@@ -44,17 +44,17 @@ bool may_share_batch(const Row& job) { return job.get(job::attempt) == 0; }
 
 class Pass {
 public:
-    Pass(jobs::Store& store, Claim& claim)
+    Pass(gates::Store& store, Claim& claim)
         : store_(store),
           claim_(claim),
           ready_(store, cursor, pg::role_datum(own_slot::lane().owner), std::nullopt) {}
 
-    jobs::ScanEnd run() {
+    gates::ScanEnd run() {
         ready_.take(1, [&](Row& job) { return take_first(job); });
         if (batch_priority_) {
             ready_.scan(*batch_priority_, [&](Row& job) { return add_to_batch(job); });
         }
-        jobs::ScanEnd end{kNever, ready_.passed_locked()};
+        gates::ScanEnd end{kNever, ready_.passed_locked()};
         const WallTime now = pg::now();
         for (int priority = 1; priority <= ipc::kPriorityLevels; priority++) {
             WallTime at = ready_.next_at(priority);
@@ -62,7 +62,7 @@ public:
                 (lacks_low_permit_ || !ipc::permit_is_left(Permit::low_priority))) {
                 at = now + kBlockedPause;
             }
-            end.next_at = std::min(end.next_at, is_restoring_ ? now + jobs::kRestorePause : at);
+            end.next_at = std::min(end.next_at, is_restoring_ ? now + claim::kRestorePause : at);
         }
         return end;
     }
@@ -71,7 +71,7 @@ private:
     Offer take_first(Row& job) {
         const int32 priority = job.get(job::priority);
         // Asked after the row has been read, since a restore may have begun in between.
-        is_restoring_ = is_restoring_ || jobs::restore_is_running();
+        is_restoring_ = is_restoring_ || claim::restore_is_running();
         if (is_restoring_ || (lacks_low_permit_ && priority >= kFirstLowPriority)) {
             return Offer::enough;
         }
@@ -125,9 +125,9 @@ private:
         return result;
     }
 
-    jobs::Store& store_;
+    gates::Store& store_;
     Claim& claim_;
-    jobs::ReadyJobs ready_;
+    claim::ReadyJobs ready_;
     bool is_restoring_ = false;
     bool lacks_low_permit_ = false;
     std::optional<int> batch_priority_;
@@ -138,11 +138,11 @@ private:
 
 }  // namespace
 
-void claim_next(jobs::Store& store, Claim& claim) {
+void claim_next(gates::Store& store, Claim& claim) {
     Assert(claim.count == 0);
     pass_is_uncommitted = true;
     // The job that has just ended may have made way for another.
-    store.run_reviews();
+    gates::run_reviews(store);
     ipc::stop_waiting_for_permits();
     cursor.rewind(own_slot::take_wake_up().rewind);
     cursor.rewind(ipc::on_commit::unsent_wake_up(own_slot::lane()).rewind);
@@ -162,7 +162,7 @@ void confirm_claim(const Claim& claim, XLogRecPtr commit_end) {
 
 void undo_claim(Claim& claim) {
     if (std::exchange(pass_is_uncommitted, false)) {
-        cursor = jobs::Cursor();
+        cursor = claim::Cursor();
         claim.clear();
         own_slot::unlist_claimed();
         own_slot::publish(kLongAgo);

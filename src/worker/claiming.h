@@ -6,7 +6,7 @@
 namespace recur::worker {
 
 // Starts the lane's next job, if it has one, and tells the lane when it has more.
-void claim_next(jobs::Store& store, Claim& claim);
+void claim_next(gates::Store& store, Claim& claim);
 
 // After the commit of a transaction that may have called claim_next(). It flushes the claim, unless
 // synchronous_commit is off for the owner and a crash may safely undo it.

@@ -6,9 +6,10 @@
 // A batch is claimed together and run in one call. If that fails, it is run in parts under the
 // same claim: a part is half as large after a failure, and twice as large after a success. Only a
 // job that fails alone is charged.
+#include "engine/engine.h"
 #include "ipc/dispatch.h"
-#include "jobs/current.h"
-#include "jobs/failures.h"
+#include "job/current.h"
+#include "job/errors.h"
 #include "pg/handler.h"
 #include "pg/role.h"
 #include "worker/claiming.h"
@@ -20,8 +21,8 @@
 namespace recur::worker {
 
 namespace own_slot = ipc::own_slot;
+using gates::Store;
 using jobs::Failure;
-using jobs::Store;
 using jobs::Wait;
 
 namespace {
@@ -87,7 +88,7 @@ void run_and_mark() {
     pg::require_login(own_slot::lane().owner);
 
     const char* result = running.command != nullptr ? run_command() : call_handler();
-    jobs::with_store([&](Store& store) {
+    engine::with_store([&](Store& store) {
         mark_committed(store, group, result);
         if (is_last_group() && may_take_more() && !session::is_spent() && !yields()) {
             claim_next(store, claimed);

@@ -1,5 +1,6 @@
 #include "worker/job_log.h"
 
+#include "engine/engine.h"
 #include "ipc/progress.h"
 #include "pg/clock.h"
 #include "worker/notices.h"
@@ -84,14 +85,14 @@ void discard() {
     line_count = 0;
 }
 
-void save(jobs::Store& store) {
+void save(gates::Store& store) {
     if (line_count == 0) {
         return;
     }
     // A DBA's index can raise for a line, and that must not change the attempt's outcome.
     if (store.runs_foreign_code(table::Table::job_log)) {
-        jobs::try_in_subtransaction(
-            current_job, [](void* /*unused*/) { jobs::with_store(write_all); }, nullptr);
+        gates::try_in_subtransaction(
+            current_job, [](void* /*unused*/) { engine::with_store(write_all); }, nullptr);
     } else {
         write_all(store);
     }

@@ -1,7 +1,7 @@
 // The notices and warnings of the running attempt, for recur.job_log.
 #pragma once
 
-#include "jobs/store.h"
+#include "gates/store.h"
 
 namespace recur::worker::job_log {
 
@@ -11,7 +11,7 @@ void stop();
 
 // Writes what has been kept. Call it in the transaction that records the attempt's outcome, and
 // again in the next one if that is rolled back.
-void save(jobs::Store& store);
+void save(gates::Store& store);
 
 void discard();
 

@@ -1,8 +1,8 @@
 // Stands in for an executor that could not connect as the owner. It runs nothing: it charges each
 // due job an attempt, with the reason, so that the failure shows in the tables.
-#include "jobs/apply.h"
-#include "jobs/claim.h"
-#include "jobs/restore_lock.h"
+#include "claim/ready_jobs.h"
+#include "claim/restore_lock.h"
+#include "gates/events.h"
 #include "pg/role.h"
 #include "worker/process.h"
 
@@ -16,7 +16,7 @@ constexpr int kBatch = 200;
 
 Revisit revisit;
 
-void refuse_due_jobs(jobs::Store& store) {
+void refuse_due_jobs(gates::Store& store) {
     own_slot::take_wake_up();
     const Oid owner = own_slot::lane().owner;
     jobs::Failure failure{own_slot::refusal().sqlstate, readable_message(own_slot::refusal())};
@@ -26,26 +26,26 @@ void refuse_due_jobs(jobs::Store& store) {
         // CONNECT has been granted since, which the launcher is not told.
         leave(ipc::Outcome::failed);
     }
-    jobs::Cursor cursor;
-    jobs::ReadyJobs ready(store, cursor, pg::role_datum(owner), std::nullopt);
-    jobs::ScanEnd end;
+    claim::Cursor cursor;
+    claim::ReadyJobs ready(store, cursor, pg::role_datum(owner), std::nullopt);
+    gates::ScanEnd end;
     int refused = 0;
     for (int priority = 1; priority <= ipc::kPriorityLevels; priority++) {
         ready.scan(priority, [&](jobs::Row& job) {
-            if (refused == kBatch || jobs::restore_is_running()) {
-                return jobs::Offer::enough;
+            if (refused == kBatch || claim::restore_is_running()) {
+                return claim::Offer::enough;
             }
-            const jobs::Offer result = ready.start(job, pg::now(), std::nullopt);
-            if (result == jobs::Offer::taken) {
-                jobs::fail_attempt(store, job, failure);
+            const claim::Offer result = ready.start(job, pg::now(), std::nullopt);
+            if (result == claim::Offer::taken) {
+                gates::fail_attempt(store, job, failure);
                 refused++;
             }
             return result;
         });
         end.merge({ready.next_at(priority), ready.passed_locked()});
     }
-    own_slot::publish(jobs::restore_is_running() ? pg::now() + jobs::kRestorePause
-                                                 : revisit.after(end));
+    own_slot::publish(claim::restore_is_running() ? pg::now() + claim::kRestorePause
+                                                  : revisit.after(end));
 }
 
 }  // namespace

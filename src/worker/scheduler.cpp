@@ -1,12 +1,12 @@
 // A database's scheduler: fires schedules, does the chores, recovers and prunes. It runs no SQL,
 // except to update the extension.
 #include "ipc/dispatch.h"
-#include "jobs/claim.h"
-#include "jobs/deadlines.h"
-#include "jobs/gates.h"
-#include "jobs/history.h"
-#include "jobs/queue_watch.h"
-#include "jobs/restore_lock.h"
+#include "claim/ready_jobs.h"
+#include "upkeep/deadlines.h"
+#include "gates/reviews.h"
+#include "upkeep/history.h"
+#include "claim/queue_watch.h"
+#include "claim/restore_lock.h"
 #include "pg/settings.h"
 #include "schedules/firing.h"
 #include "worker/process.h"
@@ -16,7 +16,7 @@
 namespace recur::worker {
 
 namespace own_slot = ipc::own_slot;
-using jobs::Store;
+using gates::Store;
 
 namespace {
 
@@ -49,14 +49,14 @@ template <typename Action>
 void transact(Action action) {
     in_own_transaction(Flush::later, [&](Store& store) {
         action(store);
-        if (jobs::restore_is_running()) {
+        if (claim::restore_is_running()) {
             ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("a restore has begun"));
         }
     });
 }
 
 void tell_executors(Store& store) {
-    jobs::for_each_owner_with_work(store, [](Oid owner, const ipc::Positions& first_jobs) {
+    claim::for_each_owner_with_work(store, [](Oid owner, const ipc::Positions& first_jobs) {
         while (ipc::mailbox_is_filling()) {
             pg::sleep_on_latch(kChoresPause);
         }
@@ -69,16 +69,16 @@ void recheck() {
     recheck_at = pg::steady_now() + kLongestSleep;
     cursor = ipc::kStart;
     fire_at = chores_at = queues_at = kLongAgo;
-    jobs::forget_queues();
+    claim::forget_queues();
     prune_at = {};
     transact(tell_executors);
     transact([](Store& store) {
-        if (!jobs::recover_lost_attempts(store)) {
+        if (!upkeep::recover_lost_attempts(store)) {
             recheck_at = pg::steady_now() + kErrorPause;
         }
         schedules::retry_broken_schedules(store);
     });
-    transact(jobs::review_all_gates);
+    transact(gates::review_all_gates);
 }
 
 void call_start_hook() {
@@ -94,7 +94,7 @@ void do_chores() {
 
 // On its own, so that a NOTIFY that fails at commit undoes nothing else.
 void notify_queues() {
-    transact([](Store& store) { queues_at = jobs::notify_changed_queues(store, pg::now()); });
+    transact([](Store& store) { queues_at = claim::notify_changed_queues(store, pg::now()); });
 }
 
 void fire() {
@@ -132,7 +132,7 @@ Duration until_preparing() {
 }
 
 void prune() {
-    static jobs::Pruning round;
+    static upkeep::Pruning round;
     prune_at = pg::steady_now() + kLongestSleep;
     bool is_more_left = false;
     transact([&](Store& store) { is_more_left = round.do_batch(store); });
@@ -172,7 +172,7 @@ bool run(const char* activity, void (*part)()) {
     if (error == nullptr) {
         return true;
     }
-    if (jobs::restore_is_running()) {
+    if (claim::restore_is_running()) {
         recheck_at = {};
         return false;
     }
@@ -196,7 +196,7 @@ void do_what_is_due() {
         chores_at = pg::now() + kErrorPause;
     }
     if (queues_at <= pg::now() && !run("notifying queues", notify_queues)) {
-        jobs::forget_queues();
+        claim::forget_queues();
         queues_at = pg::now() + kErrorPause;
     }
     if (fire_at <= pg::now() && !run("firing schedules", fire)) {
@@ -227,8 +227,8 @@ void step() {
     if (const auto pause = pg::steady_now() >= recheck_at ? update_extension() : std::nullopt) {
         return stand_by(*pause);
     }
-    if (jobs::restore_is_running()) {
-        return stand_by(jobs::kRestorePause);
+    if (claim::restore_is_running()) {
+        return stand_by(claim::kRestorePause);
     }
     const bool was_asked = wake_up.recheck || wake_up.chores_at <= pg::now();
     do_what_is_due();

@@ -1,6 +1,6 @@
 #include "worker/self_update.h"
 
-#include "jobs/restore_lock.h"
+#include "claim/restore_lock.h"
 #include "update/automatic.h"
 #include "update/locks.h"
 #include "update/obstacles.h"
@@ -33,7 +33,7 @@ void try_to_update() {
     List* updated = NIL;
     if (update::outdated_extensions() == NIL) {
         update::forget_obstacle();
-    } else if (jobs::restore_is_running()) {
+    } else if (claim::restore_is_running()) {
         stand_back(kHeldUpPause, "is held up by a session that has restored rows");
     } else if (const char* holders = update::try_locks()) {
         stand_back(kHeldUpPause, psprintf("is held up by %s", holders));

@@ -1,5 +1,6 @@
 #include "worker/transaction.h"
 
+#include "engine/engine.h"
 #include "ipc/counters.h"
 #include "pg/compat.h"
 #include "replication/subscriber.h"
@@ -91,8 +92,8 @@ ErrorData* catch_error(MemoryContext memory, void (*action)()) {
     return error;
 }
 
-bool in_own_transaction_unless_blocked(void (*action)(jobs::Store&)) {
-    static void (*current)(jobs::Store&) = nullptr;
+bool in_own_transaction_unless_blocked(void (*action)(gates::Store&)) {
+    static void (*current)(gates::Store&) = nullptr;
     current = action;
     ErrorData* error = catch_error(TopMemoryContext, [] {
         begin_own_transaction(synchronous_commit == SYNCHRONOUS_COMMIT_OFF ? Flush::later
@@ -100,7 +101,7 @@ bool in_own_transaction_unless_blocked(void (*action)(jobs::Store&)) {
         set_config_option("lock_timeout", "1s", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true,
                           0, false);
         require_extension();
-        jobs::with_store(current);
+        engine::with_store(current);
         commit_transaction();
     });
     if (error == nullptr) {
@@ -113,7 +114,7 @@ bool in_own_transaction_unless_blocked(void (*action)(jobs::Store&)) {
     return false;
 }
 
-WallTime Revisit::after(const jobs::ScanEnd& end) {
+WallTime Revisit::after(const gates::ScanEnd& end) {
     constexpr Duration kSoonest = 2ms;
     constexpr Duration kLongestWait = 500ms;
     delay_ = end.passed_locked ? std::clamp(delay_ * 2, kSoonest, kLongestWait) : 0s;

@@ -1,7 +1,8 @@
 // The transactions that a worker runs for itself, as opposed to a job's.
 #pragma once
 
-#include "jobs/store.h"
+#include "engine/engine.h"
+#include "gates/store.h"
 #include "worker/lifetime.h"
 
 namespace recur::worker {
@@ -20,7 +21,7 @@ template <typename Action>
 void in_own_transaction_if_installed(Flush flush, Action action) {
     begin_own_transaction(flush);
     if (table::catalog::lock_extension() == table::catalog::Installed::yes) {
-        jobs::with_store(action);
+        engine::with_store(action);
     }
     commit_transaction();
 }
@@ -29,7 +30,7 @@ template <typename Action>
 void in_own_transaction(Flush flush, Action action) {
     begin_own_transaction(flush);
     require_extension();
-    jobs::with_store(action);
+    engine::with_store(action);
     commit_transaction();
 }
 
@@ -39,12 +40,12 @@ ErrorData* catch_error(MemoryContext memory, void (*action)());
 // An own transaction that gives up behind someone's lock, and then returns false. Executors are
 // shared by all databases, so one must be able to make room. It is flushed unless the owner has
 // synchronous_commit off.
-bool in_own_transaction_unless_blocked(void (*action)(jobs::Store&));
+bool in_own_transaction_unless_blocked(void (*action)(gates::Store&));
 
 // When to look again after a pass: soon, and ever less so, while it keeps meeting locked rows.
 class Revisit {
 public:
-    WallTime after(const jobs::ScanEnd& end);
+    WallTime after(const gates::ScanEnd& end);
 
 private:
     Duration delay_ = 0s;

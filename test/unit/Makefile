@@ -8,9 +8,11 @@ SRC = ../../src
 OUT = build
 FUZZ_SECONDS = 600
 
-PLANNER = $(wildcard $(SRC)/timetable/*.cpp $(SRC)/timetable/*/*.cpp)
-PURE = $(PLANNER) $(wildcard $(addprefix $(SRC)/,base/*.cpp launcher/policy*.cpp jobs/transition.cpp))
-HEADERS = $(wildcard $(SRC)/base/*.h $(SRC)/timetable/*.h $(SRC)/timetable/*/*.h *.h)
+include $(SRC)/pure.mk
+pure_files = $(filter $(PURE_PATTERNS:src/%=$(SRC)/%),$(wildcard $(SRC)/*/*.$(1) $(SRC)/*/*/*.$(1)))
+PURE = $(call pure_files,cpp)
+PLANNER = $(filter $(SRC)/timetable/%,$(PURE))
+HEADERS = $(call pure_files,h) $(wildcard *.h)
 OBJECTS = $(PURE:$(SRC)/%.cpp=$(OUT)/src/%.o) $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
 
 FLAGS = -std=c++17 -Wall -Wextra -Werror -I$(SRC) -I.

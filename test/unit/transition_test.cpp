@@ -1,5 +1,5 @@
 // Every event against every kind of job, as a table.
-#include "jobs/transition.h"
+#include "job/transition.h"
 
 #include <map>
 #include <string>
@@ -35,16 +35,17 @@ Life with(Life job, Change change) {
 std::string outcome(const Life& job, Event::Kind kind) {
     const bool takes_time = kind == Event::extend_lease || kind == Event::snooze;
     const auto result = transition(
-        job, {kind, takes_time ? std::optional(kNow + 1min) : std::nullopt, Blocker::limit}, kNow);
+        job, {kind, takes_time ? std::optional(kNow + 1min) : std::nullopt, gates::kLimit}, kNow);
     if (!result) {
         return "-";
     }
     const auto& [next, effects, at] = *result;
     return std::string(name_of(next.state)) +
-           (next.blocked_by != Blocker::none ? " blocked " : " ") + std::to_string(next.attempt) +
-           "/" + std::to_string(next.max_attempts) + (effects.record_error ? " error" : "") +
-           (effects.report_failure ? " report" : "") + (effects.drop_steps ? " drop" : "") +
-           (effects.enter_gates ? " enter" : "") + (effects.leave_gates ? " leave" : "");
+           (next.blocked_by != jobs::kUnblocked ? " blocked " : " ") +
+           std::to_string(next.attempt) + "/" + std::to_string(next.max_attempts) +
+           (effects.record_error ? " error" : "") + (effects.report_failure ? " report" : "") +
+           (effects.drop_steps ? " drop" : "") + (effects.enter_gates ? " enter" : "") +
+           (effects.leave_gates ? " leave" : "");
 }
 
 struct Case {
@@ -77,7 +78,7 @@ std::vector<Case> cases() {
     return {
         {"due", pending, merged({{"start", "running 1/3"}}, of_pending)},
         {"not due", with(pending, [](Life& job) { job.run_at = kNow + 1us; }), of_pending},
-        {"blocked", after(pending, {{Event::block, std::nullopt, Blocker::step}}),
+        {"blocked", after(pending, {{Event::block, std::nullopt, gates::kStep}}),
          merged({{"release", "pending 0/3"}}, of_pending)},
         {"overdue", with(pending, overdue),
          merged({{"start", "expired 0/3 leave"}, {"expire", "expired 0/3 leave"}}, of_pending)},

@@ -1,0 +1,43 @@
+#include "engine/engine.h"
+
+#include "claim/wake_ups.h"
+#include "gates/key_gate.h"
+#include "gates/limit_gate.h"
+#include "gates/step_gate.h"
+#include "runs/cancel.h"
+#include "runs/failure_handlers.h"
+#include "runs/failure_notices.h"
+#include "runs/steps.h"
+#include "schedules/turn_gate.h"
+#include "upkeep/history.h"
+
+namespace recur::engine {
+namespace {
+
+// In the order in which a job passes them. The limit comes last, so that only a job which could
+// start competes for a place.
+const std::array kGates{
+    &gates::kStepGate,
+    &schedules::kTurnGate,
+    &gates::kKeyGate,
+    &gates::kLimitGate,
+};
+
+// They hear of a change before the gates do.
+const std::array kWatchers{
+    &runs::kDeclaredSteps, &claim::kWakeUps, &runs::kFailureNotices, &runs::kFailureHandlers,
+    &upkeep::kKeptHistory, &runs::kCancels,  &gates::kWholeLimit,
+};
+
+const auto kAll = [] {
+    std::array<const gates::Watcher*, std::size(kWatchers) + std::size(kGates)> all{};
+    std::copy(kGates.begin(), kGates.end(),
+              std::copy(kWatchers.begin(), kWatchers.end(), all.begin()));
+    return all;
+}();
+
+}  // namespace
+
+const gates::Wiring kWiring{kGates, kAll};
+
+}  // namespace recur::engine

@@ -1,0 +1,204 @@
+#include "gates/key_gate.h"
+
+#include "gates/events.h"
+#include "gates/requests.h"
+#include "job/options.h"
+#include "table/name_lock.h"
+
+namespace recur::gates {
+namespace {
+
+Keys key_of(const Row& job) { return {same_as(job::owner, job), same_as(job::unique_key, job)}; }
+
+bool is_follower(const Row& job) { return blocker_of(job) == kUniqueKey; }
+
+// Whoever gives a job the key does it under this lock, so a release never waits in the index.
+template <typename Action>
+auto with_key_locked(const Row& job, Action action) {
+    return table::with_key_locked(Table::jobs, job.get(job::unique_key),
+                                  pg::text_view(job.get(job::owner)), action);
+}
+
+std::optional<Row> find_any_holder(Store& store, const Row& job) {
+    return store.first(job::key_holder, key_of(job), table::kWithUncommitted);
+}
+
+bool insert_as_holder(Store& store, Row& job) {
+    return with_key_locked(job, [&] { return insert_job(store, job); });
+}
+
+void replace_work(Store& store, Row& pending, const Row& job) {
+    edit_job(store, pending, [&] {
+        for (const Option& option : kOptions) {
+            if (option.job_column != nullptr) {
+                pending.copy(*option.job_column, job, *option.job_column);
+            }
+        }
+        pending.copy(job::run_at, job, job::run_at);
+        pending.copy(job::expires_at, job, job::expires_at);
+        const int32 used = pending.get(job::attempt);
+        pending.set(job::extra_attempts, used);
+        pending.set(job::max_attempts,
+                    used + std::min(job.get(job::max_attempts), PG_INT32_MAX - used));
+    });
+}
+
+// Has a pending job stand for `job`. The lock keeps it from starting before this transaction ends.
+// Callers can share one while the job could not start anyway. After that, a stream of them would
+// keep it out for ever.
+Lock join(Store& store, Row& pending, const Row& job, bool has_job_in_front) {
+    const bool expires_sooner =
+        pending.find(job::expires_at).value_or(kNever) < job.find(job::expires_at).value_or(kNever);
+    if (expires_sooner && !job.has(job::expires_at)) {
+        return Lock::busy;
+    }
+    const bool may_share =
+        !expires_sooner && (has_job_in_front || pending.get(job::run_at) > pg::now());
+    const Lock lock =
+        store.lock_version(pending, Wait::no, may_share ? LockTupleShare : LockTupleNoKeyExclusive);
+    if (lock == Lock::taken && expires_sooner) {
+        edit_job(store, pending, [&] { pending.copy(job::expires_at, job, job::expires_at); });
+    } else if (lock == Lock::taken && is_ready(pending) && pending.has(job::queue)) {
+        // A worker that finds it locked goes back to waiting for a notification.
+        touch_job(store, pending);
+    }
+    return lock;
+}
+
+Lock replace(Store& store, Row& pending, const Row& job) {
+    const Lock lock = store.lock_version(pending, Wait::yes);
+    if (lock == Lock::taken) {
+        replace_work(store, pending, job);
+    }
+    return lock;
+}
+
+// Nothing if it must be tried again.
+std::optional<int64> follow(Store& store, Row& job, OnDuplicate policy) {
+    const auto holder = store.first(job::key_holder, key_of(job));
+    const auto newest = store.first(job::key_followers, key_of(job), table::kBackward);
+    auto last = newest ? newest : holder;
+
+    if (last && is_pending(*last)) {
+        const bool has_job_in_front =
+            newest &&
+            (holder || store.first(job::key_followers,
+                                   key_of(job).with(at_most(job::id, newest->get(job::id) - 1))));
+        const Lock lock = policy == OnDuplicate::replace
+                              ? replace(store, *last, job)
+                              : join(store, *last, job, has_job_in_front);
+        if (lock != Lock::busy) {
+            return lock == Lock::taken ? last->find(job::id) : std::nullopt;
+        }
+    }
+    if (!last && policy == OnDuplicate::replace &&
+        store.wait_for_writer(job::key_holder, key_of(job))) {
+        return std::nullopt;
+    }
+    if (last || !insert_as_holder(store, job)) {
+        insert_job(store, job, kUniqueKey);
+        request_review(store, {&kKeyGate, job.get(job::id)});
+    }
+    return job.get(job::id);
+}
+
+std::optional<int64> keep(Store& store, Row& job) {
+    for (const table::Index* index : {&job::key_holder, &job::key_followers}) {
+        if (const auto unfinished = store.first(*index, key_of(job))) {
+            return unfinished->get(job::id);
+        }
+    }
+    const bool inserted =
+        !store.wait_for_writer(job::key_holder, key_of(job)) && insert_as_holder(store, job);
+    return inserted ? job.find(job::id) : std::nullopt;
+}
+
+constexpr std::array kWords{kUniqueKey};
+
+class KeyGate : public Gate {
+public:
+    constexpr KeyGate() : Gate("unique_key", Subject::job, kWords) {}
+
+    Blocker blocks(Store& /*store*/, const Row& /*before*/, Row& job,
+                   Arrival /*arrival*/) const override {
+        return as_before(job);
+    }
+
+    void on_change(Store& store, const Change& change) const override {
+        const Row& job = change.job;
+        if (job.has(job::unique_key) && change.ends_run() &&
+            store.first(job::key_followers, key_of(job))) {
+            store.note({this, job.get(job::id)});
+        }
+    }
+
+    WallTime review(Store& store, const Review& review) const override {
+        const auto subject = find_job(store, review.id);
+        auto oldest = subject ? store.first(job::key_followers, key_of(*subject)) : std::nullopt;
+        if (!oldest) {
+            return kNever;
+        }
+        return with_key_locked(*oldest, [&] {
+            if (const auto holder = find_any_holder(store, *oldest)) {
+                return holder->presence == Presence::settled ? kNever : kSoon;
+            }
+            const bool released =
+                lock_job_if(store, *oldest, Wait::no, is_follower) == Lock::taken &&
+                apply(store, *oldest, {Event::release});
+            return released ? kNever : kSoon;
+        });
+    }
+
+    void note_all(Store& store) const override {
+        store.for_each(job::key_followers, {}, [&](const Row& job) {
+            store.note({&kKeyGate, job.get(job::id)});
+            return Next::go_on;
+        });
+    }
+
+    std::optional<Datum> owner_of(Store& store, const Review& review) const override {
+        const auto job = find_job(store, review.id);
+        return job ? job->find(job::owner) : std::nullopt;
+    }
+};
+
+constexpr KeyGate kInstance;
+
+}  // namespace
+
+const Gate& kKeyGate = kInstance;
+
+int64 enqueue_with_key(Store& store, Row& job, OnDuplicate policy) {
+    for (;;) {
+        CHECK_FOR_INTERRUPTS();
+        if (const auto id =
+                policy == OnDuplicate::keep ? keep(store, job) : follow(store, job, policy)) {
+            return *id;
+        }
+    }
+}
+
+bool revive_with_key(Store& store, Row& job, const Event& event) {
+    for (;;) {
+        CHECK_FOR_INTERRUPTS();
+        if (const auto holder = store.first(job::key_holder, key_of(job))) {
+            ereport(
+                ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+                errmsg("unfinished job " INT64_FORMAT " holds the unique_key of job " INT64_FORMAT,
+                       holder->get(job::id), job.get(job::id)),
+                errhint("Wait for that job, or cancel it first."));
+        }
+        if (store.wait_for_writer(job::key_holder, key_of(job))) {
+            continue;
+        }
+        const auto revived = with_key_locked(job, [&] {
+            return find_any_holder(store, job) ? std::nullopt
+                                               : std::optional(apply(store, job, event));
+        });
+        if (revived) {
+            return *revived;
+        }
+    }
+}
+
+}  // namespace recur::gates

@@ -1,0 +1,132 @@
+#include "gates/reviews.h"
+
+#include "gates/requests.h"
+#include "ipc/on_commit.h"
+
+namespace recur::gates {
+namespace {
+
+constexpr int kBatch = 500;
+constexpr int kMostSeenByCaller = 64;
+
+// After a row that cannot be written.
+constexpr Duration kErrorPause = 60s;
+
+WallTime run_review(Store& store, const Review& review) {
+    WallTime again = kNever;
+    const int64 job_id = review.watcher->subject == Subject::attempt ? review.id : 0;
+    const bool written = contain_errors(
+        store, job_id, [&](Store& own) { again = review.watcher->review(own, review); });
+    return written ? again : pg::now() + kErrorPause;
+}
+
+WallTime mend_all(Store& store) {
+    bool complete = true;
+    for (const Watcher* watcher : store.wiring().watchers) {
+        complete = watcher->mend(store) && complete;
+    }
+    review_all_gates(store);
+    return complete ? kNever : kSoon;
+}
+
+bool is_gate(const Store& store, const Watcher* watcher) {
+    return std::count(store.wiring().gates.begin(), store.wiring().gates.end(), watcher) > 0;
+}
+
+// Returns when it is due again.
+WallTime carry_out_request(Store& store, const Row& request) {
+    const auto review = review_of(store, request);
+    if (!review) {
+        return mend_all(store);
+    }
+    const Subject subject = review->watcher->subject;
+    if (subject == Subject::limit) {
+        remove_twins(store, request);
+    }
+    const WallTime again = run_review(store, *review);
+    // What this transaction has blocked must be looked at after its commit, too.
+    return request.is_uncommitted() &&
+                   (subject == Subject::limit || is_gate(store, review->watcher))
+               ? kStands
+               : again;
+}
+
+// True if it has been dealt with, for now or for good.
+bool work_on(Store& store, Row& request, ScanEnd& end) {
+    const Lock lock = store.lock(request, Wait::no);
+    const WallTime again = lock == Lock::taken ? carry_out_request(store, request) : kStands;
+    end.passed_locked = end.passed_locked || lock == Lock::busy || again == kSoon;
+    if (again == kStands || again == kSoon) {
+        return false;
+    }
+    if (again == kNever) {
+        store.remove(request);
+    } else {
+        request.set(request::due_at, again);
+        store.update(request);
+        end.next_at = std::min(end.next_at, again);
+    }
+    return true;
+}
+
+}  // namespace
+
+void run_reviews(Store& store) {
+    if (!store.has_notes()) {
+        return;
+    }
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "pg_recur review", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+    // A review may note further ones.
+    while (const auto review = store.take_note()) {
+        if (const WallTime again = run_review(store, *review); again != kNever) {
+            request_review(store, *review, again);
+        }
+        MemoryContextReset(scratch);
+    }
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+}
+
+void review_all_gates(Store& store) {
+    for (const Watcher* watcher : store.wiring().watchers) {
+        watcher->note_all(store);
+    }
+    run_reviews(store);
+}
+
+ScanEnd carry_out_requests(Store& store, WallTime now) {
+    ScanEnd end;
+    int done = 0;
+    store.for_each(request::due, {}, [&](Row& request) {
+        if (request.get(request::due_at) > now || done == kBatch) {
+            end.next_at = std::min(end.next_at, request.get(request::due_at));
+            end.is_more_left = done == kBatch;
+            return Next::stop;
+        }
+        done += static_cast<int>(work_on(store, request, end));
+        return Next::go_on;
+    });
+    return end;
+}
+
+bool carry_out_own_requests(Store& store, bool (*acts_for)(Datum)) {
+    ScanEnd end;
+    int seen = 0;
+    bool found = false;
+    store.for_each(request::due, {at_most(request::due_at, pg::now())}, [&](Row& request) {
+        const auto review = review_of(store, request);
+        const auto owner = review ? review->watcher->owner_of(store, *review) : std::nullopt;
+        if (owner && acts_for(*owner)) {
+            work_on(store, request, end);
+            found = true;
+        }
+        return ++seen < kMostSeenByCaller ? Next::go_on : Next::stop;
+    });
+    ipc::on_commit::wake_scheduler(ipc::chores_at(end.next_at));
+    run_reviews(store);
+    return found;
+}
+
+}  // namespace recur::gates

@@ -1,0 +1,59 @@
+// A store that also knows the gates, and which reviews its writes have left to be done.
+// engine/engine.h opens one.
+#pragma once
+
+#include "gates/gate.h"
+
+namespace recur::gates {
+
+class Store : public table::Store {
+public:
+    explicit Store(const Wiring& wiring) : wiring_(wiring) {}
+
+    [[nodiscard]] const Wiring& wiring() const { return wiring_; }
+
+    // Has the review done before the store closes. Many jobs that end together share one.
+    void note(const Review& review);
+
+    std::optional<Review> take_note();
+
+    [[nodiscard]] bool has_notes() const { return reviews_done_ < list_length(reviews_); }
+
+private:
+    const Wiring& wiring_;
+    List* reviews_ = NIL;
+    int reviews_done_ = 0;
+};
+
+// Calls `visit` with kUnblocked, and with each word of the gates behind this one. A job that the
+// gate has let through has one of those.
+template <typename Visit>
+void for_each_word_behind(const Store& store, const Gate& gate, Visit visit) {
+    visit(kUnblocked);
+    const Span<const Gate*> all = store.wiring().gates;
+    std::for_each(std::find(all.begin(), all.end(), &gate) + 1, all.end(), [&](const Gate* later) {
+        std::for_each(later->words.begin(), later->words.end(), visit);
+    });
+}
+
+inline bool is_held_in_front(const Store& store, const Gate& gate, const Row& job) {
+    const Span<const Gate*> all = store.wiring().gates;
+    return job.get(job::held) &&
+           std::any_of(all.begin(), std::find(all.begin(), all.end(), &gate),
+                       [&](const Gate* earlier) { return earlier->holds(job); });
+}
+
+// Where a pass over some due work stopped.
+struct ScanEnd {
+    WallTime next_at = kNever;   // when the first row that it left is due
+    bool passed_locked = false;  // a rollback wakes nobody, so look again soon
+    bool is_more_left = false;   // it stopped at the end of its batch
+
+    void merge(const ScanEnd& other) {
+        next_at = std::min(next_at, other.next_at);
+        passed_locked = passed_locked || other.passed_locked;
+        is_more_left = is_more_left || other.is_more_left;
+    }
+};
+
+}  // namespace recur::gates

@@ -1,0 +1,112 @@
+#include "job/current.h"
+
+namespace recur::jobs::current {
+namespace {
+
+// The wishes of one level of the transaction. Level 0 has those that are committed.
+struct Level {
+    Level* outer;
+    int depth;
+    Wishes wishes;
+};
+
+int64 running_id = 0;
+bool running_batch = false;
+Level* innermost = nullptr;
+MemoryContext memory = nullptr;
+
+void discard_innermost() {
+    Level* level = std::exchange(innermost, innermost->outer);
+    if (level->wishes.output != nullptr) {
+        pfree(level->wishes.output);
+    }
+    pfree(level);
+}
+
+void end_level(int depth, bool commits) {
+    if (innermost == nullptr || innermost->depth < depth) {
+        return;
+    }
+    Level* outer = innermost->outer;
+    if (commits && (outer == nullptr || outer->depth < depth - 1)) {
+        innermost->depth--;
+        return;
+    }
+    if (commits && innermost->wishes.snooze) {
+        outer->wishes.snooze = innermost->wishes.snooze;
+    }
+    if (commits && innermost->wishes.output != nullptr) {
+        std::swap(outer->wishes.output, innermost->wishes.output);
+    }
+    discard_innermost();
+}
+
+void at_transaction_event(XactEvent event, void* /*unused*/) {
+    if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT) {
+        end_level(1, event == XACT_EVENT_COMMIT);
+    }
+}
+
+void at_subtransaction_event(SubXactEvent event, SubTransactionId /*id*/,
+                             SubTransactionId /*parent*/, void* /*unused*/) {
+    if (event == SUBXACT_EVENT_COMMIT_SUB || event == SUBXACT_EVENT_ABORT_SUB) {
+        end_level(GetCurrentTransactionNestLevel(), event == SUBXACT_EVENT_COMMIT_SUB);
+    }
+}
+
+Wishes& own_wishes() {
+    Assert(running_id != 0 && !running_batch);
+    if (memory == nullptr) {
+        memory = AllocSetContextCreate(TopMemoryContext, "pg_recur wishes", ALLOCSET_SMALL_SIZES);
+        RegisterXactCallback(at_transaction_event, nullptr);
+        RegisterSubXactCallback(at_subtransaction_event, nullptr);
+    }
+    const int depth = GetCurrentTransactionNestLevel();
+    if (innermost == nullptr || innermost->depth < depth) {
+        auto* level = static_cast<Level*>(MemoryContextAlloc(memory, sizeof(Level)));
+        *level = {innermost, depth, {}};
+        innermost = level;
+    }
+    return innermost->wishes;
+}
+
+}  // namespace
+
+void begin(int64 job_id, bool is_batch) {
+    Assert(innermost == nullptr);
+    running_id = job_id;
+    running_batch = is_batch;
+}
+
+void end() {
+    running_id = 0;
+    while (innermost != nullptr) {
+        discard_innermost();
+    }
+}
+
+int64 job_id() { return running_id; }
+
+bool is_batch() { return running_id != 0 && running_batch; }
+
+void snooze(Duration delay) { own_wishes().snooze = delay; }
+
+void set_output(const Jsonb* output) {
+    Wishes& wishes = own_wishes();
+    auto* copy = static_cast<Jsonb*>(MemoryContextAlloc(memory, VARSIZE(output)));
+    memcpy(static_cast<void*>(copy), output, VARSIZE(output));
+    if (Jsonb* earlier = std::exchange(wishes.output, copy)) {
+        pfree(earlier);
+    }
+}
+
+Wishes wishes() {
+    Wishes all;
+    for (const Level* level = innermost; level != nullptr; level = level->outer) {
+        all.snooze = all.snooze ? all.snooze : level->wishes.snooze;
+        all.output = all.output != nullptr ? all.output : level->wishes.output;
+    }
+    return all;
+}
+
+}  // namespace recur::jobs::current

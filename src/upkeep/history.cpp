@@ -1,0 +1,214 @@
+#include "upkeep/history.h"
+
+#include "gates/events.h"
+#include "gates/limit_places.h"
+#include "pg/settings.h"
+#include "runs/steps.h"
+
+namespace recur::upkeep {
+namespace {
+
+constexpr int kKeptPerSchedule = 10;
+constexpr int kPruneBatch = 200;
+
+// A run is as old as its last job. Nothing while it is unfinished.
+std::optional<WallTime> ended_at(const History& history, const Row& row) {
+    return row.table == Table::jobs && row.has(job::run_state) ? row.find(job::run_finished_at)
+                                                               : row.find(history.recorded_at);
+}
+
+bool is_older(const History& history, const Row& row, WallTime cutoff) {
+    return ended_at(history, row).value_or(kNever) <= cutoff;
+}
+
+bool is_among_newest(Store& store, const History& history, const Row& row) {
+    int newer = 0;
+    store.for_each(history.by_schedule,
+                   {same_as(history.schedule_id, row),
+                    {&history.order, BTGreaterStrategyNumber, row.datum(history.order)}},
+                   [&](const Row& /*unused*/) {
+                       return ++newer < kKeptPerSchedule ? Next::go_on : Next::stop;
+                   });
+    return newer < kKeptPerSchedule;
+}
+
+// expect_every is judged by the latest success, so that must outlive it.
+bool is_awaited_success(const Row& schedule, const Row& row, WallTime now) {
+    const auto period = schedule.find(schedule::expect_every);
+    return period && row.table == Table::jobs && outcome_of(row) == name_of(State::succeeded) &&
+           !is_older(kJobHistory, row, add(now, -pg::duration_of(*period)));
+}
+
+bool must_stay(Store& store, const History& history, const Row& row, WallTime now) {
+    const auto id = row.find(history.schedule_id);
+    const auto schedule = id ? find_schedule(store, *id) : std::nullopt;
+    return schedule &&
+           (schedule->has(schedule::retention) || is_awaited_success(*schedule, row, now) ||
+            is_among_newest(store, history, row));
+}
+
+template <typename Change>
+void rewrite(Store& store, Row& row, Change change) {
+    if (row.table == Table::jobs) {
+        edit_job(store, row, change);
+    } else {
+        change();
+        store.update(row);
+    }
+}
+
+// Returns how many rows that takes along, itself included.
+int erase(Store& store, const Row& row) {
+    const int count = 1 + runs::count_step_jobs(store, row);
+    row.table == Table::jobs ? runs::erase(store, row) : store.remove(row);
+    return count;
+}
+
+// Returns how many rows it has dealt with. The version that was read is the one to be judged.
+int prune_batch(Store& store, const History& history, WallTime cutoff, WallTime now) {
+    int handled = 0;
+    store.for_each(history.by_age, {at_most(history.recorded_at, cutoff)}, [&](Row& row) {
+        if (!is_older(history, row, cutoff) || store.lock_version(row, Wait::no) != Lock::taken) {
+            return Next::go_on;
+        }
+        if (!must_stay(store, history, row, now)) {
+            handled += erase(store, row);
+        } else if (contain_errors(store, 0, [&](Store& own) {
+                       rewrite(own, row, [&] { row.set(history.kept, true); });
+                   })) {
+            handled++;
+        }
+        return handled < kPruneBatch ? Next::go_on : Next::stop;
+    });
+    return handled;
+}
+
+int prune_schedule(Store& store, const History& history, const Row& schedule, WallTime now) {
+    const WallTime cutoff = add(now, -pg::duration_of(schedule.get(schedule::retention)));
+    int handled = 0;
+    store.for_each(
+        history.by_schedule, {same_as(history.schedule_id, schedule, schedule::id)}, [&](Row& row) {
+            // A retried job has ended later than those behind it.
+            const bool is_in_order = row.table != Table::jobs || !row.get(job::urgent);
+            if ((is_in_order && row.get(history.recorded_at) > cutoff) ||
+                is_among_newest(store, history, row)) {
+                return Next::stop;
+            }
+            if (is_older(history, row, cutoff) && !is_awaited_success(schedule, row, now) &&
+                store.lock_version(row, Wait::no) == Lock::taken) {
+                handled += erase(store, row);
+            }
+            return handled < kPruneBatch ? Next::go_on : Next::stop;
+        });
+    return handled;
+}
+
+void relabel(Store& store, const History& history, Row& row, const Row& schedule, bool with_owner) {
+    rewrite(store, row, [&] {
+        row.copy(history.schedule_name, schedule, schedule::name);
+        if (with_owner) {
+            row.copy(history.owner, schedule, schedule::owner);
+        }
+    });
+}
+
+// A run that is under way finishes as the owner that it began with.
+void relabel_run(Store& store, Row& first, const Row& schedule) {
+    const bool has_ended = !has_open_run(first);
+    const auto change = [&](Row& job) { relabel(store, kJobHistory, job, schedule, has_ended); };
+    change(first);
+    if (first.has(job::run_state)) {
+        const Keys of_run{same_as(job::run_id, first, job::id)};
+        change_jobs(store, job::step_unfinished, of_run, Wait::yes, is_pending, change);
+        change_jobs(store, job::step_finished, of_run, Wait::yes, is_finished, change);
+    }
+}
+
+class KeptHistory : public Watcher {
+public:
+    constexpr KeptHistory() : Watcher("", Subject::nothing) {}
+
+    void on_change(Store& store, const Change& change) const override {
+        if (change.job.has(job::schedule_id) && change.ends_run()) {
+            release_oldest_kept(store, kJobHistory, change.job.get(job::schedule_id));
+        }
+    }
+};
+
+constexpr KeptHistory kInstance;
+
+}  // namespace
+
+const Watcher& kKeptHistory = kInstance;
+
+bool release_oldest_kept(Store& store, const History& history, int64 schedule_id) {
+    auto oldest = store.first(history.kept_by_schedule, {equal(history.schedule_id, schedule_id)});
+    return oldest && store.lock_version(*oldest, Wait::no) == Lock::taken &&
+           contain_errors(store, 0, [&](Store& own) {
+               rewrite(own, *oldest, [&] { oldest->set(history.kept, false); });
+           });
+}
+
+void release_all_kept(Store& store, int64 schedule_id) {
+    for (const History* history : kHistories) {
+        store.for_each(history->kept_by_schedule, {equal(history->schedule_id, schedule_id)},
+                       [&](Row& row) {
+                           if (store.lock_version(row, Wait::no) == Lock::taken) {
+                               rewrite(store, row, [&] { row.set(history->kept, false); });
+                           }
+                           return Next::go_on;
+                       });
+    }
+}
+
+void relabel_history(Store& store, const Row& schedule) {
+    change_jobs(store, job::history, {same_as(job::schedule_id, schedule, schedule::id)}, Wait::yes,
+                is_finished, [&](Row& first) { relabel_run(store, first, schedule); });
+    for (const History* history : {&kSkipHistory, &kChangeHistory}) {
+        store.for_each(history->by_schedule,
+                       {same_as(history->schedule_id, schedule, schedule::id)}, [&](Row& row) {
+                           if (store.lock(row, Wait::yes) == Lock::taken) {
+                               relabel(store, *history, row, schedule, true);
+                           }
+                           return Next::go_on;
+                       });
+    }
+}
+
+bool Pruning::do_batch(Store& store) {
+    return prune_by_setting(store) || prune_limit_starts(store) || prune_by_schedule(store);
+}
+
+bool Pruning::prune_by_setting(Store& store) {
+    const Duration retention = pg::settings.retention_seconds * 1s;
+    if (retention < 0s) {
+        return false;
+    }
+    shortest_ = std::min(shortest_.value_or(retention), retention);
+    const WallTime now = pg::now();
+    bool is_more_left = false;
+    for (const History* history : kHistories) {
+        is_more_left =
+            prune_batch(store, *history, now - retention, now) >= kPruneBatch || is_more_left;
+    }
+    return is_more_left;
+}
+
+bool Pruning::prune_by_schedule(Store& store) {
+    const WallTime now = pg::now();
+    int work = 0;
+    store.for_each(
+        schedule::retaining, {at_least(schedule::id, next_schedule_)}, [&](const Row& schedule) {
+            const Duration retention = pg::duration_of(schedule.get(schedule::retention));
+            shortest_ = std::min(shortest_.value_or(retention), retention);
+            next_schedule_ = schedule.get(schedule::id);
+            work++;
+            for (const History* history : kHistories) {
+                work += prune_schedule(store, *history, schedule, now);
+            }
+            return work < kPruneBatch ? Next::go_on : Next::stop;
+        });
+    return work >= kPruneBatch;
+}
+
+}  // namespace recur::upkeep
