@@ -24,7 +24,21 @@ constexpr std::array<Named, 3> kNamed{
      {Table::limits, "limit", limit::name, limit::owner},
      {Table::calendars, "calendar", calendar::name, calendar::owner}}};
 
+const Named& kind_of(const Row& row) {
+    const auto* kind = std::find_if(kNamed.begin(), kNamed.end(),
+                                    [&](const Named& each) { return each.table == row.table; });
+    Assert(kind != kNamed.end());
+    return *kind;
+}
+
 }  // namespace
+
+const char* describe_owner(Datum owner, Table table) {
+    const bool may_know = table == Table::calendars ||
+                          has_privs_of_role(GetUserId(), ROLE_PG_MONITOR) ||
+                          has_bypassrls_privilege(GetUserId());
+    return may_know ? psprintf("role \"%s\"", pg::role_name(owner)) : "another role";
+}
 
 void require_writable(const char* function) {
     PreventCommandIfReadOnly(function);
@@ -37,21 +51,37 @@ void require_owner(const Row& row) {
     if (row.table == Table::jobs) {
         if (!caller_acts_for(row.get(job::owner))) {
             ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                    errmsg("job " INT64_FORMAT " belongs to another role", row.get(job::id)),
+                    errmsg("job " INT64_FORMAT " belongs to %s", row.get(job::id),
+                           describe_owner(row.get(job::owner), row.table)),
                     errhint("Call as a role that has its owner's privileges."));
         }
         return;
     }
-    const auto* kind = std::find_if(kNamed.begin(), kNamed.end(),
-                                    [&](const Named& each) { return each.table == row.table; });
-    Assert(kind != kNamed.end());
+    const Named* kind = &kind_of(row);
     if (!caller_acts_for(row.get(kind->owner))) {
         ereport(
             ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-            errmsg("%s \"%s\" belongs to another role", kind->noun,
-                   pg::c_string(row.get(kind->name))),
+            errmsg("%s \"%s\" belongs to %s", kind->noun, pg::c_string(row.get(kind->name)),
+                   describe_owner(row.get(kind->owner), row.table)),
             errhint("Names are unique in the database. Choose another, or call as a role that has "
                     "the owner's privileges."));
+    }
+}
+
+void require_own_name(const Row& row) {
+    require_owner(row);
+    const Named& kind = kind_of(row);
+    const Oid owner = pg::role_oid(row.get(kind.owner));
+    if (SearchSysCacheExists1(AUTHOID, ObjectIdGetDatum(owner)) &&
+        !is_member_of_role_nosuper(GetUserId(), owner)) {
+        const char* name = pg::role_name(row.get(kind.owner));
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("%s \"%s\" belongs to role \"%s\"", kind.noun,
+                       pg::c_string(row.get(kind.name)), name),
+                errhint("Choose another name. To change that role's %s, %srun SET ROLE %s first.",
+                        kind.noun,
+                        row.table == Table::schedules ? "use recur.alter_schedule(), or " : "",
+                        quote_identifier(name)));
     }
 }
 

@@ -10,9 +10,16 @@ void require_writable(const char* function);
 
 bool caller_acts_for(Datum owner);
 
+// For a message: the owner by name, if the caller could read it in the table.
+const char* describe_owner(Datum owner, table::Table table);
+
 // Raises 42501 unless the caller has the privileges of the owner of a job, schedule, limit or
 // calendar.
 void require_owner(const table::Row& row);
+
+// For a call that would create the row if it did not exist. A superuser may not take over, by
+// chance, the name of a role that it is no member of.
+void require_own_name(const table::Row& row);
 
 // Checks before it locks, so that nobody can block or wait on another's row, and again after. False
 // if the row has gone.

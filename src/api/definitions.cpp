@@ -115,7 +115,8 @@ void report_reset_options(const Row& before, const Row& after) {
     initStringInfo(&names);
     for (const Option& option : kOptions) {
         const table::AnyColumn& column = *option.column;
-        if (option.purpose != jobs::Purpose::work && !same_value(column, before, after) &&
+        if (option.purpose != jobs::Purpose::work && option.purpose != jobs::Purpose::context &&
+            !same_value(column, before, after) &&
             same_value(column, after.datum(column), jobs::default_of(option))) {
             appendStringInfo(&names, "%s%s", names.len > 0 ? ", " : "", option.name());
         }

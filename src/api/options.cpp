@@ -3,6 +3,7 @@
 #include "gates/limit_gate.h"
 #include "pg/handler.h"
 #include "pg/role.h"
+#include "pg/search_path.h"
 #include "pg/zone.h"
 #include "table/name_lock.h"
 
@@ -100,6 +101,11 @@ void read_options(const Arguments& arguments, Row& definition) {
         } else if (option.purpose == jobs::Purpose::work && kinds == 1) {
             definition.set_datum(*option.column, argument.given);
         }
+    }
+    if (kinds == 1) {
+        definition.set(schedule::search_path, definition.has(schedule::command)
+                                                  ? pg::search_path::of_caller()
+                                                  : std::nullopt);
     }
 }
 

@@ -12,6 +12,9 @@ struct Level {
 
 int64 running_id = 0;
 bool running_batch = false;
+bool running_trial = false;
+bool safe_to_repeat = false;
+const char* against_snooze = nullptr;
 Level* innermost = nullptr;
 MemoryContext memory = nullptr;
 
@@ -70,6 +73,16 @@ Wishes& own_wishes() {
     return innermost->wishes;
 }
 
+Wishes wishes_from(int depth) {
+    Wishes all;
+    for (const Level* level = innermost; level != nullptr && level->depth >= depth;
+         level = level->outer) {
+        all.snooze = all.snooze ? all.snooze : level->wishes.snooze;
+        all.output = all.output != nullptr ? all.output : level->wishes.output;
+    }
+    return all;
+}
+
 }  // namespace
 
 void begin(int64 job_id, bool is_batch) {
@@ -80,6 +93,8 @@ void begin(int64 job_id, bool is_batch) {
 
 void end() {
     running_id = 0;
+    safe_to_repeat = false;
+    against_snooze = nullptr;
     while (innermost != nullptr) {
         discard_innermost();
     }
@@ -89,7 +104,17 @@ int64 job_id() { return running_id; }
 
 bool is_batch() { return running_id != 0 && running_batch; }
 
-void snooze(Duration delay) { own_wishes().snooze = delay; }
+bool is_trial() { return running_trial; }
+
+void set_trial(bool is_trial) { running_trial = is_trial; }
+
+void snooze(Duration delay) {
+    if (against_snooze != nullptr) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("this job cannot snooze"), errhint("%s", against_snooze));
+    }
+    own_wishes().snooze = delay;
+}
 
 void set_output(const Jsonb* output) {
     Wishes& wishes = own_wishes();
@@ -100,13 +125,14 @@ void set_output(const Jsonb* output) {
     }
 }
 
-Wishes wishes() {
-    Wishes all;
-    for (const Level* level = innermost; level != nullptr; level = level->outer) {
-        all.snooze = all.snooze ? all.snooze : level->wishes.snooze;
-        all.output = all.output != nullptr ? all.output : level->wishes.output;
-    }
-    return all;
-}
+Wishes wishes() { return wishes_from(0); }
+
+Wishes uncommitted_wishes() { return wishes_from(1); }
+
+void forbid_snooze(const char* why) { against_snooze = why; }
+
+void declare_safe_to_repeat() { safe_to_repeat = true; }
+
+bool is_safe_to_repeat() { return safe_to_repeat; }
 
 }  // namespace recur::jobs::current

@@ -11,7 +11,6 @@ struct Wishes {
     Jsonb* output = nullptr;
 };
 
-// Call these outside a transaction.
 void begin(int64 job_id, bool is_batch);
 void end();
 
@@ -19,9 +18,22 @@ void end();
 int64 job_id();
 bool is_batch();
 
+// Whether it is recur.try_run() that runs the job, in its caller's transaction.
+bool is_trial();
+void set_trial(bool is_trial);
+
+// Raises if forbid_snooze() has been called in this attempt.
 void snooze(Duration delay);
 void set_output(const Jsonb* output);
 
 Wishes wishes();
+
+// Only those of the present transaction.
+Wishes uncommitted_wishes();
+
+// These hold for the rest of the attempt, whatever is rolled back. `why` must last that long.
+void forbid_snooze(const char* why);
+void declare_safe_to_repeat();
+bool is_safe_to_repeat();
 
 }  // namespace recur::jobs::current

@@ -34,8 +34,9 @@ enum class Check : uint8 {
 
 enum class Purpose : uint8 {
     other,
-    timing,  // it decides which occurrences there are
-    work,    // exactly one of these is given
+    timing,   // it decides which occurrences there are
+    work,     // exactly one of these is given
+    context,  // no argument: it comes from the session that gives a command
 };
 
 struct Option {
@@ -51,7 +52,7 @@ struct Option {
 };
 
 // clang-format off
-inline constexpr std::array<Option, 26> kOptions{{
+inline constexpr std::array<Option, 27> kOptions{{
     {&schedule::cron,          nullptr,            nullptr,      Check::none, Purpose::timing},
     {&schedule::time_zone,     nullptr,            "UTC",        Check::zone, Purpose::timing},
     {&schedule::starts_at,     nullptr,            nullptr,      Check::instant, Purpose::timing},
@@ -70,7 +71,7 @@ inline constexpr std::array<Option, 26> kOptions{{
     {&schedule::retention,     nullptr,            nullptr,      Check::delay},
     {&schedule::expect_every,  nullptr,            nullptr,      Check::duration},
     {&schedule::after,         nullptr,            nullptr,      Check::none},
-    {&schedule::new_rows_of,   nullptr,            nullptr,      Check::none},
+    {&schedule::new_rows_of,   &job::new_rows_of,             nullptr,      Check::none},
     {&schedule::max_attempts,  &job::max_attempts, "3",          Check::count},
     {&schedule::retry_delay,   &job::retry_delay,  "10 seconds", Check::delay},
     {&schedule::timeout,       &job::timeout,      nullptr,      Check::duration},
@@ -82,6 +83,7 @@ inline constexpr std::array<Option, 26> kOptions{{
     {&schedule::command,       &job::command,      nullptr,      Check::command, Purpose::work},
     {&schedule::handler,       &job::handler,      nullptr,      Check::handler, Purpose::work},
     {&schedule::queue,         &job::queue,        nullptr,      Check::name, Purpose::work},
+    {&schedule::search_path,   &job::search_path,  nullptr,      Check::none, Purpose::context},
     {&schedule::on_failure,    &job::on_failure,   nullptr,      Check::failure_handler},
 }};
 // clang-format on

@@ -96,6 +96,12 @@ inline auto as_walker(bool (*walker)(Node*, void*)) {
 #endif
 }
 
+// For CLUSTER, the table that it names, which may be null. Nothing for any other statement.
+inline std::optional<const RangeVar*> table_to_cluster(Node* statement) {
+    return IsA(statement, ClusterStmt) ? std::optional(castNode(ClusterStmt, statement)->relation)
+                                       : std::nullopt;
+}
+
 struct TableColumn {
     Oid relation;
     AttrNumber number;
@@ -190,6 +196,29 @@ inline config_generic* setting_named(const char* name) {
     config_generic** all = get_guc_variables();
     return *std::find_if(all, all + GetNumConfigOptions(),
                          [&](const config_generic* each) { return strcmp(each->name, name) == 0; });
+#endif
+}
+
+// Check change_initial_of_setting() against guc.c before admitting another version.
+constexpr bool kCanRenameSettings = kMajorVersion <= 18;
+
+// While a placeholder's name differs from the one that it was made with, nothing finds it.
+inline void change_initial_of_setting(config_generic* placeholder, char initial) {
+    const_cast<char*>(placeholder->name)[0] = initial;
+#if PG_VERSION_NUM < 160000
+    // The settings are a sorted array here, and not yet a hash table with this string as a key.
+    const auto sorts_before = [](const config_generic* left, const config_generic* right) {
+        return std::lexicographical_compare(left->name, left->name + strlen(left->name),
+                                            right->name, right->name + strlen(right->name),
+                                            [](char a, char b) {
+                                                return static_cast<char>(pg_ascii_tolower(a)) <
+                                                       static_cast<char>(pg_ascii_tolower(b));
+                                            });
+    };
+    config_generic** first = get_guc_variables();
+    config_generic** last = std::remove(first, first + GetNumConfigOptions(), placeholder);
+    *last = placeholder;
+    std::rotate(std::upper_bound(first, last, placeholder, sorts_before), last, last + 1);
 #endif
 }
 

@@ -18,8 +18,11 @@ enum class Table : uint8 {
     calendars,
     schedule_changes,
     job_log,
+    removed_schedules,
+    job_positions,
+    ranges,
 };
-constexpr int kTableCount = 11;
+constexpr int kTableCount = static_cast<int>(Table::ranges) + 1;
 
 constexpr int kMostColumns = 48;
 

@@ -80,12 +80,14 @@ inline constexpr Text search_path{{35, "search_path", TEXTOID}};
 inline constexpr Opaque after{{36, "after", TEXTARRAYOID}};
 inline constexpr Text new_rows_of{{37, "new_rows_of", TEXTOID}};
 inline constexpr Bigint bookmark{{38, "bookmark", INT8OID}};
-inline constexpr auto kColumns =
-    columns(id, name, cron, time_zone, next_fire_at, paused, owner, command, handler, queue,
-            payload, catch_up, max_backfill, overlap, max_attempts, retry_delay, timeout,
-            expires_after, starts_at, last_due_at, waiting, problem, priority, limit_name,
-            limit_key, on_failure, calendar, when_closed, ends_at, spread, retention, expect_every,
-            watched_since, predecessor_id, out_of_turn, search_path, after, new_rows_of, bookmark);
+inline constexpr Integer last_day{{39, "last_day", DATEOID}};
+inline constexpr Time last_period_end{{40, "last_period_end", TIMESTAMPTZOID}};
+inline constexpr auto kColumns = columns(
+    id, name, cron, time_zone, next_fire_at, paused, owner, command, handler, queue, payload,
+    catch_up, max_backfill, overlap, max_attempts, retry_delay, timeout, expires_after, starts_at,
+    last_due_at, waiting, problem, priority, limit_name, limit_key, on_failure, calendar,
+    when_closed, ends_at, spread, retention, expect_every, watched_since, predecessor_id,
+    out_of_turn, search_path, after, new_rows_of, bookmark, last_day, last_period_end);
 
 inline constexpr Index by_id{Table::schedules, "schedules_pkey", "UNIQUE (id)"};
 inline constexpr Index by_name{Table::schedules, "schedules_name_key", "UNIQUE (name)"};
@@ -160,13 +162,15 @@ inline constexpr Text search_path{{40, "search_path", TEXTOID}};
 inline constexpr Text awaits{{41, "awaits", TEXTOID}};
 inline constexpr Flag is_open_failure{{42, "is_open_failure", BOOLOID, "false"}};
 inline constexpr Flag handles_failure{{43, "handles_failure", BOOLOID, "false"}};
+inline constexpr Text new_rows_of{{44, "new_rows_of", TEXTOID}};
+inline constexpr Opaque delivery_key{{45, "delivery_key", UUIDOID}};
 inline constexpr auto kColumns =
     columns(id, schedule_id, schedule_name, owner, state, scheduled_for, run_at, started_at,
             finished_at, attempt, max_attempts, result, last_error, command, handler, queue,
             payload, unique_key, retry_delay, timeout, expires_at, lease_expires_at, manual, urgent,
             held, kept, priority, limit_name, limit_key, blocked_by, run_id, step, output,
             on_failure, run_state, run_finished_at, extra_attempts, day, period_start, period_end,
-            search_path, awaits, is_open_failure, handles_failure);
+            search_path, awaits, is_open_failure, handles_failure, new_rows_of, delivery_key);
 
 inline constexpr Index by_id{Table::jobs, "jobs_pkey", "UNIQUE (id)"};
 inline constexpr Index startable{Table::jobs, "jobs_startable",
@@ -218,13 +222,16 @@ inline constexpr Index key_runs{Table::jobs, "jobs_key_runs",
                                 "NOT NULL AND run_finished_at IS NULL"};
 inline constexpr Index awaiting{Table::jobs, "jobs_awaiting",
                                 "(awaits, scheduled_for, id) WHERE awaits IS NOT NULL"};
+inline constexpr Index handling_failures{Table::jobs, "jobs_handling_failures",
+                                         "(id) WHERE handles_failure"};
 inline constexpr Index open_failures{Table::jobs, "jobs_open_failures",
                                      "(schedule_id, scheduled_for) WHERE is_open_failure"};
-inline constexpr std::array kIndexes{&by_id,         &startable,  &claimable,     &running,
-                                     &expiring,      &key_holder, &key_followers, &turns,
-                                     &history,       &aging,      &kept_history,  &limit_running,
-                                     &limit_pending, &open_runs,  &by_run,        &step_unfinished,
-                                     &step_finished, &key_runs,   &awaiting,      &open_failures};
+inline constexpr std::array kIndexes{
+    &by_id,           &startable,     &claimable,     &running,   &expiring,
+    &key_holder,      &key_followers, &turns,         &history,   &aging,
+    &kept_history,    &limit_running, &limit_pending, &open_runs, &by_run,
+    &step_unfinished, &step_finished, &key_runs,      &awaiting,  &handling_failures,
+    &open_failures};
 
 inline constexpr auto kChecks = checks(
     "jobs_state_check", "jobs_priority_check", "jobs_blocked_by_check", "jobs_one_kind_check",
@@ -414,6 +421,80 @@ inline constexpr std::array kIndexes{&by_job};
 inline constexpr auto kChecks = checks();
 }  // namespace recur::log_line
 
+namespace recur::removed_schedule {
+using namespace table;
+inline constexpr Text name{{0, "name", TEXTOID, kNotNull}};
+inline constexpr Bigint schedule_id{{1, "schedule_id", INT8OID, kNotNull}};
+inline constexpr Opaque owner{{2, "owner", kRoleType, kNotNull}};
+inline constexpr Text cron{{3, "cron", TEXTOID, kNotNull}};
+inline constexpr Text time_zone{{4, "time_zone", TEXTOID, kNotNull}};
+inline constexpr Time last_due_at{{5, "last_due_at", TIMESTAMPTZOID}};
+inline constexpr Integer last_day{{6, "last_day", DATEOID}};
+inline constexpr Time last_period_end{{7, "last_period_end", TIMESTAMPTZOID}};
+inline constexpr Time passed_until{{8, "passed_until", TIMESTAMPTZOID}};
+inline constexpr Text new_rows_of{{9, "new_rows_of", TEXTOID}};
+inline constexpr Bigint bookmark{{10, "bookmark", INT8OID}};
+inline constexpr auto kColumns =
+    columns(name, schedule_id, owner, cron, time_zone, last_due_at, last_day, last_period_end,
+            passed_until, new_rows_of, bookmark);
+
+inline constexpr Index by_name{Table::removed_schedules, "removed_schedules_pkey",
+                               "UNIQUE (name, schedule_id)"};
+inline constexpr std::array kIndexes{&by_name};
+
+inline constexpr auto kChecks = checks();
+}  // namespace recur::removed_schedule
+
+namespace recur::job_position {
+using namespace table;
+inline constexpr Bigint job_id{{0, "job_id", INT8OID, kNotNull}};
+inline constexpr Integer first_attempt{{1, "first_attempt", INT4OID, kNotNull}};
+inline constexpr Integer statements{{2, "statements", INT4OID, kNotNull}};
+inline constexpr Flag has_written{{3, "has_written", BOOLOID, kNotNull}};
+inline constexpr Flag safe_to_repeat{{4, "safe_to_repeat", BOOLOID, kNotNull}};
+inline constexpr Text obstacle{{5, "obstacle", TEXTOID}};
+inline constexpr Text unlogged_epoch{{6, "unlogged_epoch", TEXTOID}};
+inline constexpr Opaque new_indexes{{7, "new_indexes", TEXTARRAYOID}};
+inline constexpr Length snooze{{8, "snooze", INTERVALOID}};
+inline constexpr Text result{{9, "result", TEXTOID}};
+inline constexpr Bigint done{{10, "done", INT8OID}};
+inline constexpr Bigint total{{11, "total", INT8OID}};
+inline constexpr Text note{{12, "note", TEXTOID}};
+inline constexpr auto kColumns =
+    columns(job_id, first_attempt, statements, has_written, safe_to_repeat, obstacle,
+            unlogged_epoch, new_indexes, snooze, result, done, total, note);
+
+inline constexpr Index by_job{Table::job_positions, "job_positions_pkey", "UNIQUE (job_id)"};
+inline constexpr std::array kIndexes{&by_job};
+
+inline constexpr auto kChecks = checks();
+}  // namespace recur::job_position
+
+namespace recur::range {
+using namespace table;
+
+inline constexpr Bigint run_id{{0, "run_id", INT8OID, kNotNull}};
+inline constexpr Bigint schedule_id{{1, "schedule_id", INT8OID, kNotNull}};
+inline constexpr Text schedule_name{{2, "schedule_name", TEXTOID, kNotNull}};
+inline constexpr Opaque owner{{3, "owner", kRoleType, kNotNull}};
+inline constexpr Text new_rows_of{{4, "new_rows_of", TEXTOID, kNotNull}};
+inline constexpr Text state{{5, "state", TEXTOID, kNotNull}};
+inline constexpr Bigint after_id{{6, "after_id", INT8OID, kNotNull}};
+inline constexpr Bigint last_id{{7, "last_id", INT8OID}};
+inline constexpr Bigint horizon{{8, "horizon", INT8OID, kNotNull}};
+inline constexpr Time noted_at{{9, "noted_at", TIMESTAMPTZOID, kNotNull}};
+inline constexpr Opaque writers{{10, "writers", TEXTARRAYOID, "'{}'::text[]"}};
+inline constexpr auto kColumns = columns(run_id, schedule_id, schedule_name, owner, new_rows_of,
+                                         state, after_id, last_id, horizon, noted_at, writers);
+
+inline constexpr Index by_run{Table::ranges, "ranges_pkey", "UNIQUE (run_id)"};
+inline constexpr Index by_schedule{Table::ranges, "ranges_by_schedule", "(schedule_id)"};
+inline constexpr Index by_name{Table::ranges, "ranges_by_name", "(schedule_name)"};
+inline constexpr std::array kIndexes{&by_run, &by_schedule, &by_name};
+
+inline constexpr auto kChecks = checks("ranges_state_check");
+}  // namespace recur::range
+
 namespace recur::table {
 
 struct Layout {
@@ -437,6 +518,10 @@ inline constexpr std::array<Layout, kTableCount> kLayouts{{
     {"schedule_changes", schedule_change::kColumns, schedule_change::kIndexes,
      schedule_change::kChecks},
     {"job_log", log_line::kColumns, log_line::kIndexes, log_line::kChecks},
+    {"removed_schedules", removed_schedule::kColumns, removed_schedule::kIndexes,
+     removed_schedule::kChecks},
+    {"job_positions", job_position::kColumns, job_position::kIndexes, job_position::kChecks},
+    {"ranges", range::kColumns, range::kIndexes, range::kChecks},
 }};
 
 constexpr const Layout& layout_of(Table table) { return kLayouts[static_cast<int>(table)]; }

@@ -16,8 +16,10 @@ struct Owned {
 };
 
 // Those whose rows only change hands or go.
-constexpr std::array<Owned, 4> kPlainTables{{{skip::history, skip::owner},
+constexpr std::array<Owned, 6> kPlainTables{{{skip::history, skip::owner},
+                                             {range::by_run, range::owner},
                                              {schedule_change::history, schedule_change::owner},
+                                             {removed_schedule::by_name, removed_schedule::owner},
                                              {limit::by_name, limit::owner},
                                              {calendar::by_name, calendar::owner}}};
 

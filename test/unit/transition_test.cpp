@@ -35,7 +35,7 @@ Life with(Life job, Change change) {
 std::string outcome(const Life& job, Event::Kind kind) {
     const bool takes_time = kind == Event::extend_lease || kind == Event::snooze;
     const auto result = transition(
-        job, {kind, takes_time ? std::optional(kNow + 1min) : std::nullopt, gates::kLimit}, kNow);
+        job, {kind, takes_time ? std::optional(kNow + 1min) : std::nullopt, "limit"}, kNow);
     if (!result) {
         return "-";
     }
@@ -78,7 +78,7 @@ std::vector<Case> cases() {
     return {
         {"due", pending, merged({{"start", "running 1/3"}}, of_pending)},
         {"not due", with(pending, [](Life& job) { job.run_at = kNow + 1us; }), of_pending},
-        {"blocked", after(pending, {{Event::block, std::nullopt, gates::kStep}}),
+        {"blocked", after(pending, {{Event::block, std::nullopt, "step"}}),
          merged({{"release", "pending 0/3"}}, of_pending)},
         {"overdue", with(pending, overdue),
          merged({{"start", "expired 0/3 leave"}, {"expire", "expired 0/3 leave"}}, of_pending)},

@@ -30,7 +30,7 @@ CREATE TABLE recur.jobs (
     limit_name text COLLATE "C",
     limit_key text COLLATE "C",
     blocked_by text COLLATE "C"
-        CHECK (blocked_by IN ('pause', 'overlap', 'limit', 'unique_key', 'step', 'schedule', 'writers')),
+        CHECK (blocked_by IN ('pause', 'overlap', 'limit', 'unique_key', 'step', 'schedule', 'writers', 'bookmark')),
     run_id bigint,
     step text COLLATE "C",
     output jsonb,
@@ -45,6 +45,8 @@ CREATE TABLE recur.jobs (
     awaits text COLLATE "C",
     is_open_failure boolean NOT NULL DEFAULT false,
     handles_failure boolean NOT NULL DEFAULT false,
+    new_rows_of text,
+    delivery_key uuid,
     CONSTRAINT jobs_one_kind_check CHECK (num_nonnulls(command, handler, queue) = 1),
     CONSTRAINT jobs_attempt_check CHECK (attempt BETWEEN 0 AND max_attempts),
     CONSTRAINT jobs_finished_check CHECK ((finished_at IS NULL) = (state IN ('pending', 'running'))),
@@ -85,7 +87,7 @@ COMMENT ON COLUMN recur.jobs.kept IS 'It is past retention, but among its schedu
 COMMENT ON COLUMN recur.jobs.priority IS 'From 1 (first) to 5, among its owner''s due jobs.';
 COMMENT ON COLUMN recur.jobs.limit_name IS 'The limit that it counts against.';
 COMMENT ON COLUMN recur.jobs.limit_key IS 'Each key of a limit is counted on its own.';
-COMMENT ON COLUMN recur.jobs.blocked_by IS 'Why a pending job may not start: pause, overlap, limit, unique_key, step, schedule or writers.';
+COMMENT ON COLUMN recur.jobs.blocked_by IS 'Why a pending job may not start: pause, overlap, limit, unique_key, step, schedule, writers or bookmark.';
 COMMENT ON COLUMN recur.jobs.run_id IS 'For the job of a step, the id of its run''s first job.';
 COMMENT ON COLUMN recur.jobs.step IS 'The step that it belongs to.';
 COMMENT ON COLUMN recur.jobs.output IS 'What it gave to recur.set_output() or complete(), in an attempt that has committed.';
@@ -100,6 +102,8 @@ COMMENT ON COLUMN recur.jobs.search_path IS 'The schemas that its command looks 
 COMMENT ON COLUMN recur.jobs.awaits IS 'While blocked_by is schedule, the name of the one that it waits for.';
 COMMENT ON COLUMN recur.jobs.is_open_failure IS 'Its run, of a schedule, has failed or expired, and has not been dealt with.';
 COMMENT ON COLUMN recur.jobs.handles_failure IS 'It is the job of an on_failure handler, or comes from one. Its own failure calls no handler.';
+COMMENT ON COLUMN recur.jobs.new_rows_of IS 'The table whose new rows it is given.';
+COMMENT ON COLUMN recur.jobs.delivery_key IS 'For a job that a companion sends: what the receiver can tell a repeat by. Set when it first starts.';
 
 CREATE INDEX jobs_running ON recur.jobs (lease_expires_at) WHERE state = 'running';
 COMMENT ON INDEX recur.jobs_running IS 'Finds lapsed leases and lost attempts.';
@@ -170,6 +174,10 @@ COMMENT ON INDEX recur.jobs_key_runs IS 'First jobs whose steps still hold their
 CREATE INDEX jobs_awaiting ON recur.jobs (awaits, scheduled_for, id)
     WHERE awaits IS NOT NULL;
 COMMENT ON INDEX recur.jobs_awaiting IS 'Jobs that wait for another schedule.';
+
+CREATE INDEX jobs_handling_failures ON recur.jobs (id)
+    WHERE handles_failure;
+COMMENT ON INDEX recur.jobs_handling_failures IS 'The jobs of failure handlers, for health().';
 
 CREATE INDEX jobs_open_failures ON recur.jobs (schedule_id, scheduled_for)
     WHERE is_open_failure;

@@ -38,6 +38,8 @@ CREATE TABLE recur.schedules (
     after text[],
     new_rows_of text,
     bookmark bigint,
+    last_day date,
+    last_period_end timestamptz,
     CONSTRAINT schedules_one_kind_check CHECK (num_nonnulls(command, handler, queue) = 1),
     CONSTRAINT schedules_forbid_check CHECK (overlap <> 'forbid' OR catch_up <> 'backfill')
 );
@@ -86,6 +88,8 @@ COMMENT ON COLUMN recur.schedules.search_path IS 'The schemas that its command l
 COMMENT ON COLUMN recur.schedules.after IS 'The schedules whose work its jobs wait for.';
 COMMENT ON COLUMN recur.schedules.new_rows_of IS 'The table whose new rows its jobs get from recur.new_rows().';
 COMMENT ON COLUMN recur.schedules.bookmark IS 'The last id of that table that is done.';
+COMMENT ON COLUMN recur.schedules.last_day IS 'The day of the newest occurrence enqueued or skipped.';
+COMMENT ON COLUMN recur.schedules.last_period_end IS 'Where the period of its next job starts.';
 
 CREATE INDEX schedules_due ON recur.schedules (next_fire_at, id)
     WHERE next_fire_at IS NOT NULL AND NOT paused AND NOT waiting AND problem IS NULL;

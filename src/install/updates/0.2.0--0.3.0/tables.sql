@@ -4,7 +4,24 @@ ALTER TABLE recur.schedules
     ADD search_path text,
     ADD after text[],
     ADD new_rows_of text,
-    ADD bookmark bigint;
+    ADD bookmark bigint,
+    ADD last_day date,
+    ADD last_period_end timestamptz;
+
+CREATE TABLE recur.removed_schedules (
+    name text COLLATE "C" NOT NULL,
+    schedule_id bigint NOT NULL,
+    owner recur.role NOT NULL,
+    cron text NOT NULL,
+    time_zone text NOT NULL,
+    last_due_at timestamptz,
+    last_day date,
+    last_period_end timestamptz,
+    passed_until timestamptz,
+    new_rows_of text,
+    bookmark bigint,
+    PRIMARY KEY (name, schedule_id)
+);
 
 CREATE INDEX schedules_with_after ON recur.schedules (id)
     WHERE after IS NOT NULL;
@@ -17,15 +34,20 @@ ALTER TABLE recur.jobs
     ADD awaits text COLLATE "C",
     ADD is_open_failure boolean NOT NULL DEFAULT false,
     ADD handles_failure boolean NOT NULL DEFAULT false,
+    ADD new_rows_of text,
+    ADD delivery_key uuid,
     DROP CONSTRAINT jobs_blocked_by_check,
     ADD CONSTRAINT jobs_blocked_by_check
-        CHECK (blocked_by IN ('pause', 'overlap', 'limit', 'unique_key', 'step', 'schedule', 'writers'));
+        CHECK (blocked_by IN ('pause', 'overlap', 'limit', 'unique_key', 'step', 'schedule', 'writers', 'bookmark'));
 
 CREATE INDEX jobs_key_runs ON recur.jobs (owner, unique_key)
     WHERE unique_key IS NOT NULL AND run_state IS NOT NULL AND run_finished_at IS NULL;
 
 CREATE INDEX jobs_awaiting ON recur.jobs (awaits, scheduled_for, id)
     WHERE awaits IS NOT NULL;
+
+CREATE INDEX jobs_handling_failures ON recur.jobs (id)
+    WHERE handles_failure;
 
 CREATE INDEX jobs_open_failures ON recur.jobs (schedule_id, scheduled_for)
     WHERE is_open_failure;
@@ -42,3 +64,37 @@ CREATE INDEX skips_unfilled ON recur.skips (schedule_id, first_at)
 ALTER TABLE recur.requests
     DROP CONSTRAINT requests_action_check,
     DROP CONSTRAINT requests_check1;
+
+CREATE TABLE recur.job_positions (
+    job_id bigint PRIMARY KEY,
+    first_attempt integer NOT NULL,
+    statements integer NOT NULL,
+    has_written boolean NOT NULL,
+    safe_to_repeat boolean NOT NULL,
+    obstacle text,
+    unlogged_epoch text,
+    new_indexes text[],
+    snooze interval,
+    result text,
+    done bigint,
+    total bigint,
+    note text
+);
+
+CREATE TABLE recur.ranges (
+    run_id bigint PRIMARY KEY,
+    schedule_id bigint NOT NULL,
+    schedule_name text COLLATE "C" NOT NULL,
+    owner recur.role NOT NULL,
+    new_rows_of text NOT NULL,
+    state text NOT NULL CHECK (state IN ('waiting', 'safe', 'fixed', 'committed', 'done')),
+    after_id bigint NOT NULL,
+    last_id bigint,
+    horizon bigint NOT NULL,
+    noted_at timestamptz NOT NULL,
+    writers text[] NOT NULL DEFAULT '{}'
+);
+
+CREATE INDEX ranges_by_schedule ON recur.ranges (schedule_id);
+
+CREATE INDEX ranges_by_name ON recur.ranges (schedule_name);
