@@ -103,6 +103,7 @@ extern "C" {
 #include <nodes/params.h>
 #include <nodes/value.h>
 #include <optimizer/optimizer.h>
+#include <optimizer/planner.h>
 #include <parser/analyze.h>
 #include <parser/parse_coerce.h>
 #include <parser/parse_collate.h>
