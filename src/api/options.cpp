@@ -2,6 +2,7 @@
 
 #include "gates/limit_gate.h"
 #include "pg/handler.h"
+#include "pg/payload_check.h"
 #include "pg/role.h"
 #include "pg/search_path.h"
 #include "pg/zone.h"
@@ -135,7 +136,10 @@ Datum check_payload(const Row& definition, Datum payload, Oid owner) {
     const pg::Handler handler =
         pg::resolve_handler(pg::c_string(definition.get(schedule::handler)));
     pg::check_payload_keys(handler, payload);
-    const auto check = [&] { pg::check_payload_values(handler, payload); };
+    const auto check = [&] {
+        pg::check_payload_values(handler, payload);
+        payload = pg::checked_by_handler(handler, payload);
+    };
     if (owner == GetUserId()) {
         check();
     } else if (!pg::find_lockout(owner) && pg::may_become(GetUserId(), owner)) {

@@ -123,6 +123,7 @@ extern "C" {
 #include <replication/logicallauncher.h>
 #include <replication/origin.h>
 #include <replication/slot.h>
+#include <rewrite/rewriteHandler.h>
 #include <storage/buf_internals.h>
 #include <storage/bufmgr.h>
 #include <storage/fd.h>

@@ -41,11 +41,7 @@ bool has_same_label(const Row& left, const Row& right) {
 template <typename Change>
 void change_pending_jobs(Store& store, const Row& schedule, Change change) {
     gates::change_jobs(store, job::turns, {same_as(job::schedule_id, schedule, schedule::id)},
-<<<<<<< HEAD
                        Wait::yes, jobs::is_pending, change);
-=======
-                       Wait::yes, jobs::is_pending, change);
->>>>>>> 44e9e4b (Follow the core's new names in the schedules)
 }
 
 void skip_what_is_due(Store& store, Row& schedule, std::string_view reason) {

@@ -478,21 +478,20 @@ inline constexpr Bigint schedule_id{{1, "schedule_id", INT8OID, kNotNull}};
 inline constexpr Text schedule_name{{2, "schedule_name", TEXTOID, kNotNull}};
 inline constexpr Opaque owner{{3, "owner", kRoleType, kNotNull}};
 inline constexpr Text new_rows_of{{4, "new_rows_of", TEXTOID, kNotNull}};
-inline constexpr Text state{{5, "state", TEXTOID, kNotNull}};
-inline constexpr Bigint after_id{{6, "after_id", INT8OID, kNotNull}};
-inline constexpr Bigint last_id{{7, "last_id", INT8OID}};
-inline constexpr Bigint horizon{{8, "horizon", INT8OID, kNotNull}};
-inline constexpr Time noted_at{{9, "noted_at", TIMESTAMPTZOID, kNotNull}};
-inline constexpr Opaque writers{{10, "writers", TEXTARRAYOID, "'{}'::text[]"}};
+inline constexpr Bigint after_id{{5, "after_id", INT8OID, kNotNull}};
+inline constexpr Bigint last_id{{6, "last_id", INT8OID}};
+inline constexpr Bigint horizon{{7, "horizon", INT8OID, kNotNull}};
+inline constexpr Time noted_at{{8, "noted_at", TIMESTAMPTZOID, kNotNull}};
+inline constexpr Opaque writers{{9, "writers", TEXTARRAYOID, "'{}'::text[]"}};
 inline constexpr auto kColumns = columns(run_id, schedule_id, schedule_name, owner, new_rows_of,
-                                         state, after_id, last_id, horizon, noted_at, writers);
+                                         after_id, last_id, horizon, noted_at, writers);
 
 inline constexpr Index by_run{Table::ranges, "ranges_pkey", "UNIQUE (run_id)"};
 inline constexpr Index by_schedule{Table::ranges, "ranges_by_schedule", "(schedule_id)"};
 inline constexpr Index by_name{Table::ranges, "ranges_by_name", "(schedule_name)"};
 inline constexpr std::array kIndexes{&by_run, &by_schedule, &by_name};
 
-inline constexpr auto kChecks = checks("ranges_state_check");
+inline constexpr auto kChecks = checks();
 }  // namespace recur::range
 
 namespace recur::table {

@@ -4,7 +4,6 @@ CREATE TABLE recur.ranges (
     schedule_name text COLLATE "C" NOT NULL,
     owner recur.role NOT NULL,
     new_rows_of text NOT NULL,
-    state text NOT NULL CHECK (state IN ('waiting', 'safe', 'fixed', 'committed', 'done')),
     after_id bigint NOT NULL,
     last_id bigint,
     horizon bigint NOT NULL,
@@ -18,7 +17,6 @@ COMMENT ON COLUMN recur.ranges.schedule_id IS 'Its schedule, which may be gone.'
 COMMENT ON COLUMN recur.ranges.schedule_name IS 'By which a namesake of a removed schedule finds it.';
 COMMENT ON COLUMN recur.ranges.owner IS 'The owner of the schedule.';
 COMMENT ON COLUMN recur.ranges.new_rows_of IS 'The table.';
-COMMENT ON COLUMN recur.ranges.state IS 'waiting (for writers), safe, fixed, committed (the run has committed something) or done.';
 COMMENT ON COLUMN recur.ranges.after_id IS 'The bookmark when it began. Its ids are above this.';
 COMMENT ON COLUMN recur.ranges.last_id IS 'Its highest id, once it is fixed.';
 COMMENT ON COLUMN recur.ranges.horizon IS 'The last id that the sequence had given out at noted_at.';

@@ -87,7 +87,6 @@ CREATE TABLE recur.ranges (
     schedule_name text COLLATE "C" NOT NULL,
     owner recur.role NOT NULL,
     new_rows_of text NOT NULL,
-    state text NOT NULL CHECK (state IN ('waiting', 'safe', 'fixed', 'committed', 'done')),
     after_id bigint NOT NULL,
     last_id bigint,
     horizon bigint NOT NULL,
