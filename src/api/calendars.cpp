@@ -81,21 +81,54 @@ Row read_calendar(const Arguments& arguments) {
     return wanted;
 }
 
-// False if it must be tried again.
-bool upsert(Store& store, Row& wanted) {
-    auto calendar = schedules::find_calendar(store, wanted.get(calendar::name));
-    if (!calendar) {
-        return schedules::create_calendar(store, wanted);
+// Schedules that have lost their calendar would follow whoever made it again.
+void require_owner_of_users(Store& store, std::string_view name) {
+    store.for_each(schedule::by_calendar, {equal(schedule::calendar, name)}, [&](const Row& user) {
+        if (!caller_acts_for(user.get(schedule::owner))) {
+            ereport(
+                ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("another role's schedule is waiting for a calendar \"%s\"",
+                       pg::c_string(name)),
+                errdetail("Its calendar was dropped, and this one would decide when it runs."),
+                errhint("Choose another name, or create it as a role that has the privileges of "
+                        "the owners of all such schedules."));
+        }
+        return jobs::Next::go_on;
+    });
+}
+
+// The calendar, if there is one. Raises unless the caller may set it.
+std::optional<Row> find_settable(Store& store, std::string_view name) {
+    const auto calendar = schedules::find_calendar(store, name);
+    if (calendar) {
+        require_own_name(*calendar);
+    } else {
+        require_owner_of_users(store, name);
     }
-    require_owner(*calendar);
-    if (schedules::is_same_calendar(*calendar, wanted)) {
-        return true;
+    return calendar;
+}
+
+// Checks before it locks, so that nobody can hold up another's calendar, and again after.
+void upsert(Store& store, Row& wanted) {
+    const std::string_view name = wanted.get(calendar::name);
+    if (const auto seen = find_settable(store, name);
+        seen && schedules::is_same_calendar(*seen, wanted)) {
+        return;
     }
-    if (!lock_as_owner(store, *calendar)) {
-        return false;
+    schedules::lock_calendar_and_users(store, name);
+    if (auto calendar = find_settable(store, name)) {
+        schedules::change_calendar(store, *calendar, wanted);
+    } else {
+        schedules::create_calendar(store, wanted);
     }
-    schedules::change_calendar(store, *calendar, wanted);
-    return true;
+}
+
+std::optional<Row> find_own_calendar(Store& store, std::string_view name) {
+    const auto calendar = schedules::find_calendar(store, name);
+    if (calendar) {
+        require_owner(*calendar);
+    }
+    return calendar;
 }
 
 }  // namespace
@@ -103,11 +136,7 @@ bool upsert(Store& store, Row& wanted) {
 RECUR_SQL_FUNCTION(recur_set_calendar) {
     require_writable("recur.set_calendar()");
     Row wanted = read_calendar(Arguments(fcinfo));
-    engine::with_store([&](Store& store) {
-        while (!upsert(store, wanted)) {
-            CHECK_FOR_INTERRUPTS();
-        }
-    });
+    engine::with_store([&](Store& store) { upsert(store, wanted); });
     if (!schedules::business_days_of(wanted)->has_open_day()) {
         ereport(WARNING,
                 errmsg("calendar \"%s\" has no open day", pg::c_string(wanted.get(calendar::name))),
@@ -121,10 +150,13 @@ RECUR_SQL_FUNCTION(recur_drop_calendar) {
     const std::string_view name = checked_name(Arguments(fcinfo)["name"]);
     bool existed = false;
     engine::with_store([&](Store& store) {
-        auto calendar = schedules::find_calendar(store, name);
-        existed = calendar && lock_as_owner(store, *calendar);
-        if (existed) {
+        if (!find_own_calendar(store, name)) {
+            return;
+        }
+        schedules::lock_calendar_and_users(store, name);
+        if (const auto calendar = find_own_calendar(store, name)) {
             schedules::drop_calendar(store, *calendar);
+            existed = true;
         }
     });
     PG_RETURN_BOOL(existed);

@@ -162,6 +162,9 @@ RECUR_SQL_FUNCTION(recur_schedule) {
         given.get(schedule::name),
         arguments["when_closed"].given.isnull ? WhenClosedIs::left_out : WhenClosedIs::given,
         [&](const std::optional<Row>& existing) {
+            if (existing) {
+                require_own_name(*existing);
+            }
             Row wanted = given;
             wanted.set(schedule::owner,
                        existing ? existing->get(schedule::owner) : pg::role_datum(GetUserId()));

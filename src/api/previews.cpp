@@ -4,7 +4,7 @@
 #include "engine/engine.h"
 #include "pg/array.h"
 #include "schedules/own_jobs.h"
-#include "schedules/timetable.h"
+#include "schedules/periods.h"
 #include "timetable/words/describe.h"
 
 namespace recur::api {
@@ -20,7 +20,7 @@ std::optional<Row> schedule_argument(FunctionCallInfo fcinfo) {
     for (const table::AnyColumn& column : std::initializer_list<table::AnyColumn>{
              schedule::name, schedule::cron, schedule::time_zone, schedule::starts_at,
              schedule::ends_at, schedule::calendar, schedule::when_closed, schedule::spread,
-             schedule::next_fire_at, schedule::last_due_at}) {
+             schedule::next_fire_at, schedule::last_due_at, schedule::last_day}) {
         NullableDatum datum;
         datum.value = GetAttributeByName(given, column.name, &datum.isnull);
         row.set_datum(column, datum);
@@ -109,11 +109,13 @@ RECUR_SQL_FUNCTION(recur_next_occurrence) {
     const auto schedule = schedule_argument(fcinfo);
     const auto timetable = find_timetable(schedule);
     const WallTime after = pg::wall_time(PG_GETARG_TIMESTAMPTZ(1));
-    // health() asks whether next_fire_at is too late, so only a calendar may excuse a gap before
-    // it.
-    const auto next = !timetable            ? std::nullopt
-                      : timetable->calendar ? schedules::next_to_fire(*schedule, *timetable, after)
-                                            : pg::next_after(*timetable, after);
+    auto next = timetable ? pg::next_after(*timetable, after) : std::nullopt;
+    // health() asks whether next_fire_at is too late, so only a calendar, or a day that has had its
+    // run, may excuse a gap before it.
+    if (next && (timetable->calendar ||
+                 schedules::day_named(*timetable, *next) <= schedule->find(schedule::last_day))) {
+        next = schedules::next_to_fire(*schedule, *timetable, after);
+    }
     fcinfo->isnull = !next;
     return table::to_datum(next.value_or(kNever));
 }

@@ -1,9 +1,11 @@
-// unschedule, pause, resume, trigger_now, rerun and tick.
+// unschedule, pause, resume, trigger_now, rerun, rerun_days and tick.
 #include "api/arguments.h"
 #include "api/caller.h"
 #include "engine/engine.h"
+#include "pg/compat.h"
 #include "schedules/definition.h"
 #include "schedules/firing.h"
+#include "schedules/repeats.h"
 
 namespace recur::api {
 
@@ -47,11 +49,45 @@ Datum change_existing(FunctionCallInfo call, const char* function, Result (*chan
     return table::to_datum(result);
 }
 
-void add_id(int64 id, void* result) {
-    const auto* set = static_cast<ReturnSetInfo*>(result);
-    Datum value = Int64GetDatum(id);
-    bool is_null = false;
-    tuplestore_putvalues(set->setResult, set->setDesc, &value, &is_null);
+// Returns the ids of the jobs that `add` gives the schedule.
+template <typename Add>
+void return_reruns(FunctionCallInfo call, const char* function, const char* hint_if_none, Add add) {
+    InitMaterializedSRF(call, MAT_SRF_USE_EXPECTED_DESC);
+    const auto* set = castNode(ReturnSetInfo, call->resultinfo);
+    with_existing_schedule(call, function, [&](Store& store, Row& schedule) {
+        for (const int64 id : add(store, schedule)) {
+            Datum value = Int64GetDatum(id);
+            bool is_null = false;
+            tuplestore_putvalues(set->setResult, set->setDesc, &value, &is_null);
+        }
+    });
+    if (tuplestore_tuple_count(set->setResult) == 0) {
+        ereport(NOTICE, errmsg("the schedule has no past occurrence in that range"),
+                errhint("%s", hint_if_none));
+    }
+}
+
+DateADT checked_day(const Argument& argument) {
+    const auto day = argument.get<DateADT>();
+    if (day < date2j(1, 1, 1) - POSTGRES_EPOCH_JDATE ||
+        day > date2j(9999, 12, 31) - POSTGRES_EPOCH_JDATE) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("%s is out of range", argument.name),
+                errhint("Use a date in the years 1 to 9999."));
+    }
+    return day;
+}
+
+// A DBA who has revoked rerun() has not been asked about its twin.
+void require_execute_on_rerun() {
+    const std::array<Oid, 3> types{TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID};
+    const Oid rerun = LookupFuncName(pg::compat::qualified_name_parts("recur.rerun"), types.size(),
+                                     types.data(), false);
+    if (pg::compat::check_function(rerun, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK) {
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied for function rerun"),
+                errhint("recur.rerun_days() also takes EXECUTE on recur.rerun()."));
+    }
 }
 
 }  // namespace
@@ -81,15 +117,30 @@ RECUR_SQL_FUNCTION(recur_rerun) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("last_at is before first_at"), errhint("Give the earlier time first."));
     }
-    InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-    with_existing_schedule(fcinfo, "recur.rerun()", [&](Store& store, Row& schedule) {
-        schedules::rerun(store, schedule, first_at, last_at, add_id, fcinfo->resultinfo);
-    });
-    if (tuplestore_tuple_count(castNode(ReturnSetInfo, fcinfo->resultinfo)->setResult) == 0) {
-        ereport(
-            NOTICE, errmsg("the schedule has no past occurrence in that range"),
-            errhint("A date alone means its midnight. For a whole day, give its end as last_at."));
+    return_reruns(fcinfo, "recur.rerun()",
+                  "A date alone means its midnight. For whole days, use recur.rerun_days().",
+                  [&](Store& store, Row& schedule) {
+                      return schedules::rerun(store, schedule, first_at, last_at);
+                  });
+    return 0;
+}
+
+RECUR_SQL_FUNCTION(recur_rerun_days) {
+    require_execute_on_rerun();
+    const Arguments arguments(fcinfo);
+    const DateADT first_day = checked_day(arguments["first_day"]);
+    const DateADT last_day =
+        arguments["last_day"].given.isnull ? first_day : checked_day(arguments["last_day"]);
+    if (last_day < first_day) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("last_day is before first_day"), errhint("Give the earlier day first."));
     }
+    return_reruns(fcinfo, "recur.rerun_days()",
+                  "Give the date that the schedule names, before a calendar moves it. See the "
+                  "column day of recur.jobs.",
+                  [&](Store& store, Row& schedule) {
+                      return schedules::rerun_days(store, schedule, first_day, last_day);
+                  });
     return 0;
 }
 

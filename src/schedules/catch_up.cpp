@@ -2,9 +2,9 @@
 
 #include "gates/events.h"
 #include "pg/policy.h"
-#include "schedules/own_jobs.h"
+#include "schedules/periods.h"
+#include "schedules/skips.h"
 #include "schedules/turn_gate.h"
-#include "upkeep/history.h"
 
 namespace recur::schedules {
 
@@ -25,42 +25,6 @@ void warn_backfill_limit(const Row& schedule, const pg::DuePlan& plan) {
             errmsg("schedule \"%s\" missed more occurrences than its max_backfill of %d",
                    pg::c_string(schedule.get(schedule::name)), plan.occurrence_count),
             errdetail("The other " INT64_FORMAT " are counted in recur.skips.", plan.skipped));
-}
-
-struct SkippedRun {
-    WallTime first_at;
-    WallTime last_at;
-    int64 count;
-    std::string_view reason;
-    std::optional<WallTime> follows;  // the occurrence just before first_at
-};
-
-void record_skips(Store& store, const Row& schedule, const SkippedRun& run) {
-    const int64 schedule_id = schedule.get(schedule::id);
-    auto latest =
-        store.first(skip::history, {equal(skip::schedule_id, schedule_id)}, table::kBackward);
-    const bool continues = latest && latest->get(skip::last_at) == run.follows &&
-                           latest->get(skip::reason) == run.reason;
-    if (continues && store.lock(*latest, jobs::Wait::no) == jobs::Lock::taken) {
-        latest->set(skip::last_at, run.last_at);
-        latest->set(skip::count, latest->get(skip::count) + run.count);
-        latest->set(skip::recorded_at, pg::now());
-        latest->set(skip::kept, false);
-        store.update(*latest);
-        return;
-    }
-    Row skip(jobs::Table::skips);
-    skip.set(skip::schedule_id, schedule_id);
-    skip.copy(skip::schedule_name, schedule, schedule::name);
-    skip.copy(skip::owner, schedule, schedule::owner);
-    skip.set(skip::first_at, run.first_at);
-    skip.set(skip::last_at, run.last_at);
-    skip.set(skip::count, run.count);
-    skip.set(skip::reason, run.reason);
-    skip.set(skip::recorded_at, pg::now());
-    skip.set(skip::kept, false);
-    store.insert(skip);
-    upkeep::release_oldest_kept(store, upkeep::kSkipHistory, schedule_id);
 }
 
 }  // namespace
@@ -84,7 +48,8 @@ int catch_up(Store& store, Row& schedule, const pg::Timetable& timetable, WallTi
     for (int i = 0; i < plan.occurrence_count; i++) {
         CHECK_FOR_INTERRUPTS();
         last_due_at = plan.occurrences[i];
-        Row job = job_for(schedule, last_due_at, false);
+        Row job = next_job(schedule, timetable, last_due_at);
+        schedule.copy(schedule::last_day, job, job::day);
         const bool waits = rule.block_all || (i > 0 && runs_one_at_a_time(schedule));
         gates::insert_job(store, job, waits ? kOverlap : jobs::kUnblocked);
     }
@@ -94,9 +59,14 @@ int catch_up(Store& store, Row& schedule, const pg::Timetable& timetable, WallTi
         record_skips(
             store, schedule,
             {plan.first_skipped, plan.last_skipped, plan.skipped, rule.skip_reason, follows});
-        last_due_at = std::max(last_due_at, plan.last_skipped);
+        if (plan.last_skipped >= last_due_at) {
+            last_due_at = plan.last_skipped;
+            schedule.set(schedule::last_day, day_of_due(schedule, timetable, last_due_at));
+        }
         if (rule.policy == timetable::CatchUp::backfill) {
             warn_backfill_limit(schedule, plan);
+            // Each of these has a period of its own, which is left for a rerun.
+            schedule.set(schedule::last_period_end, last_due_at);
         }
     }
     schedule.set(schedule::last_due_at, last_due_at);

@@ -8,6 +8,8 @@
 #include "schedules/change_log.h"
 #include "schedules/namesakes.h"
 #include "schedules/own_jobs.h"
+#include "schedules/removed.h"
+#include "schedules/retiming.h"
 #include "schedules/saving.h"
 #include "schedules/turn_gate.h"
 #include "upkeep/history.h"
@@ -19,8 +21,6 @@ using jobs::Option;
 using jobs::Wait;
 
 namespace {
-
-constexpr int kMostReruns = 10000;
 
 // The scheduler prunes at least this often anyway.
 constexpr Duration kShortRetention = 120s;
@@ -99,9 +99,17 @@ bool create(Store& store, Row& wanted) {
     }
     wanted.set(schedule::predecessor_id, find_running_namesake(store, wanted));
     start_watching(wanted);
-    aim_new_schedule(store, wanted);
+    const auto removed =
+        find_removed(store, wanted.get(schedule::name), wanted.get(schedule::owner));
+    if (removed) {
+        take_up_progress(wanted, *removed);
+    }
+    aim_new_schedule(store, wanted, removed);
     if (!store.insert_unless_taken(wanted, schedule::by_name, {same_as(schedule::name, wanted)})) {
         return false;
+    }
+    if (removed) {
+        forget_removed(store, wanted);
     }
     if (wanted.has(schedule::predecessor_id)) {
         gates::request_review(store, {&kTurnGate, wanted.get(schedule::id)});
@@ -121,6 +129,9 @@ void redefine(Store& store, Row& schedule, const Row& wanted) {
     const Row before = schedule;
     if (differ_in(schedule, wanted, is_timing)) {
         retime(store, schedule, wanted);
+    }
+    if (!same_value(schedule::new_rows_of, schedule, wanted)) {
+        schedule.copy(schedule::bookmark, wanted, schedule::bookmark);
     }
     for (const Option& option : kOptions) {
         schedule.copy(*option.column, wanted, *option.column);
@@ -144,10 +155,10 @@ void redefine(Store& store, Row& schedule, const Row& wanted) {
     log_change(store, "alter", before, schedule);
 }
 
-void save_and_review(Store& store, Row& schedule) {
+void save_and_review(Store& store, Row& schedule, Wait wait) {
     schedule.set(schedule::waiting, false);
     save_schedule(store, schedule);
-    if (!review_all_turns(store, schedule, Wait::yes)) {
+    if (!review_all_turns(store, schedule, wait)) {
         gates::request_review(store, {&kTurnGate, schedule.get(schedule::id)});
     }
 }
@@ -173,6 +184,8 @@ bool resume(Store& store, Row& schedule) {
 }
 
 void unschedule(Store& store, Row& schedule) {
+    // What is due and has not fired may still be due for a successor.
+    leave_progress(store, schedule);
     skip_what_is_due(store, schedule, "unscheduled");
     change_pending_jobs(store, schedule,
                         [&](Row& job) { gates::apply(store, job, {jobs::Event::cancel}); });
@@ -181,46 +194,6 @@ void unschedule(Store& store, Row& schedule) {
     store.remove(schedule);
     store.note({&kTurnGate, schedule.get(schedule::id)});
     upkeep::release_all_kept(store, schedule.get(schedule::id));
-}
-
-int64 trigger_now(Store& store, Row& schedule) {
-    Row job = job_for(schedule, pg::transaction_start(), true);
-    job.set(job::urgent, true);
-    gates::insert_job(store, job, kOverlap);
-    review_turns_of(store, schedule);
-    return job.get(job::id);
-}
-
-void rerun(Store& store, Row& schedule, WallTime first_at, WallTime last_at,
-           void (*added)(int64, void*), void* argument) {
-    const auto timetable = timetable_of(store, schedule);
-    if (!timetable) {
-        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-                errmsg("%s", describe_timing_problem(store, schedule)),
-                errhint("Mend the schedule with recur.alter_schedule()."));
-    }
-    first_at = std::max(first_at, schedule.find(schedule::starts_at).value_or(first_at));
-    const auto first = pg::next_after(*timetable, add(first_at, -1us));
-    if (!first) {
-        return;
-    }
-    const pg::DuePlan plan = pg::plan_due(*timetable, *first, std::min(last_at, pg::now()),
-                                          timetable::CatchUp::backfill, kMostReruns);
-    if (plan.skipped > 0) {
-        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                errmsg("the range holds " INT64_FORMAT " occurrences, and the limit is %d",
-                       plan.skipped + plan.occurrence_count, kMostReruns),
-                errhint("Rerun it in parts."));
-    }
-    for (int i = 0; i < plan.occurrence_count; i++) {
-        CHECK_FOR_INTERRUPTS();
-        Row job = job_for(schedule, plan.occurrences[i], true);
-        // Due now, and not since its occurrence, which would make it look late.
-        job.set(job::run_at, pg::transaction_start());
-        gates::insert_job(store, job, kOverlap);
-        added(job.get(job::id), argument);
-    }
-    review_turns_of(store, schedule);
 }
 
 }  // namespace recur::schedules

@@ -2,46 +2,34 @@
 // all get their timetable from here, so they cannot disagree.
 #pragma once
 
-#include "gates/store.h"
 #include "pg/timetable.h"
+#include "schedules/calendar_days.h"
 
 namespace recur::schedules {
-
-using gates::Store;
-using jobs::Row;
 
 // Nothing if its zone or its calendar has vanished, or its row was damaged by hand.
 std::optional<pg::Timetable> timetable_of(Store& store, const Row& schedule);
 
 // Why timetable_of() gives nothing.
 const char* describe_timing_problem(Store& store, const Row& schedule);
+bool lacks_its_calendar(Store& store, const Row& schedule);
 
-// pg_cron also has a schedule(cron, command), with no name.
-void refuse_swapped_arguments(const Row& wanted);
+// Raises 55000 with that reason.
+pg::Timetable required_timetable(Store& store, const Row& schedule);
 
-// Checks the timing options of a definition against each other, and puts its text in the form that
-// is stored. `existing` is the schedule that it is to replace, if there is one.
-void check_timing(Store& store, Row& wanted, const Row* existing);
+// Its text and zone alone; and with its bounds, and `days`, which may be null, for its calendar.
+std::optional<pg::Timetable> bare_timetable(const Row& schedule);
+std::optional<pg::Timetable> timetable_with(const Row& schedule,
+                                            const timetable::BusinessDays* days);
 
-// Sets the first next_fire_at of a new schedule.
-void aim_new_schedule(Store& store, Row& schedule);
-
-// Gives a locked schedule the timing of `wanted`. What is due under the old one is dealt with
-// first.
-void retime(Store& store, Row& schedule, const Row& wanted);
-
-// The same for a locked schedule whose calendar is about to get `days`.
-void replan(Store& store, Row& schedule, const timetable::BusinessDays& days);
+timetable::WhenClosed when_closed(const Row& schedule);
 
 // The timetable's next occurrence, but not one that has already fired at another time: a change of
-// calendar leaves those between the present and next_fire_at.
+// calendar or of time leaves those between the present and next_fire_at.
 std::optional<WallTime> next_to_fire(const Row& schedule, const pg::Timetable& timetable,
                                      WallTime after);
 
 // Whether it has run out, by ends_at, COUNT or UNTIL. One that matches no date has not.
 bool has_finished(const Row& schedule);
-
-// Warns of a schedule that never fires, or of text that may not mean what its author thinks.
-void warn_about_timing(Store& store, const Row& schedule);
 
 }  // namespace recur::schedules

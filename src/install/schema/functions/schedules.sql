@@ -91,6 +91,16 @@ CREATE FUNCTION recur.rerun(name text, first_at timestamptz, last_at timestamptz
 COMMENT ON FUNCTION recur.rerun IS
     'Adds a job for each past occurrence from first_at to last_at (by default first_at). Returns their ids.';
 
+CREATE FUNCTION recur.rerun_days(name text, first_day date, last_day date = NULL) RETURNS SETOF bigint
+    AS 'MODULE_PATHNAME', 'recur_rerun_days' LANGUAGE c ROWS 10;
+COMMENT ON FUNCTION recur.rerun_days IS
+    'Adds a job for each past occurrence whose day is from first_day to last_day (by default first_day). Returns their ids.';
+
+CREATE FUNCTION recur.occurrence(OUT day date, OUT period_start timestamptz, OUT period_end timestamptz, OUT time_zone text)
+    AS 'MODULE_PATHNAME', 'recur_occurrence' LANGUAGE c STABLE;
+COMMENT ON FUNCTION recur.occurrence IS
+    'Inside a schedule''s job or one of its steps, the day and the period that it is for.';
+
 CREATE FUNCTION recur.tick(now timestamptz = clock_timestamp()) RETURNS bigint
     AS 'MODULE_PATHNAME', 'recur_tick' LANGUAGE c;
 COMMENT ON FUNCTION recur.tick IS
