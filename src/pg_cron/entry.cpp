@@ -2,91 +2,21 @@
 
 #include "api/caller.h"
 #include "engine/engine.h"
-#include "gates/events.h"
 #include "job/options.h"
-#include "pg/excerpt.h"
 #include "pg/role.h"
+#include "pg_cron/lookup.h"
+#include "pg_cron/timing.h"
+#include "pg_cron/work.h"
 #include "runs/steps.h"
 #include "schedules/definition.h"
 
 namespace recur::pg_cron {
-
-using gates::Store;
-using jobs::Lock;
-using jobs::Next;
-using jobs::Row;
-using jobs::Wait;
-
 namespace {
-
-// Leaves room for a role's name and a number within a schedule's 255 bytes.
-constexpr int kLongestStem = 160;
-
-Oid owner_of(const Row& schedule) { return pg::role_oid(schedule.get(schedule::owner)); }
 
 bool is_callers(Datum owner) { return pg::role_oid(owner) == GetUserId() || superuser(); }
 
 bool is_callers_entry(const Row& schedule) {
     return is_callers(schedule.get(schedule::owner)) && origin_of(schedule);
-}
-
-// Tests before it locks, so that nobody can wait on or block another's row, and again after.
-template <typename Test>
-bool lock_if(Store& store, Row& schedule, Test is_wanted) {
-    if (!is_wanted(schedule) || store.lock(schedule, Wait::yes) != Lock::taken) {
-        return false;
-    }
-    store.detoast(schedule);
-    return is_wanted(schedule);
-}
-
-template <typename Test>
-std::optional<Row> lock_first(Store& store, Test is_wanted) {
-    for (;;) {
-        CHECK_FOR_INTERRUPTS();
-        std::optional<int64> id;
-        store.for_each(schedule::by_id, {}, [&](const Row& each) {
-            id = is_wanted(each) ? each.find(schedule::id) : std::nullopt;
-            return id ? Next::stop : Next::go_on;
-        });
-        if (!id) {
-            return std::nullopt;
-        }
-        auto schedule = jobs::find_schedule(store, *id);
-        if (schedule && lock_if(store, *schedule, is_wanted)) {
-            return schedule;
-        }
-    }
-}
-
-const char* with_owner(std::string_view name, Oid owner) {
-    return psprintf("%s (%s)", pg::c_string(name), GetUserNameFromId(owner, false));
-}
-
-// The owner's entry of that name. Failing that, its command that has the name which an import gives
-// and no payload: version 0.1.0 recorded no origin, and recur.schedule() drops one.
-std::optional<Row> lock_named(Store& store, Oid owner, std::string_view jobname) {
-    const auto is_entry = [&](const Row& each) {
-        return owner_of(each) == owner && origin_of(each).value_or(Origin{}).jobname == jobname;
-    };
-    // The usual case needs no scan.
-    auto schedule = schedules::find_schedule(store, jobname);
-    if ((schedule && lock_if(store, *schedule, is_entry)) ||
-        (schedule = lock_first(store, is_entry))) {
-        return schedule;
-    }
-    const Row plain = jobs::default_definition();
-    for (const std::string_view name : {jobname, std::string_view(with_owner(jobname, owner))}) {
-        schedule = schedules::find_schedule(store, name);
-        if (schedule && lock_if(store, *schedule, [&](const Row& each) {
-                return owner_of(each) == owner && each.get(schedule::name) == name &&
-                       (is_entry(each) || (each.has(schedule::command) &&
-                                           same_value(schedule::payload, each, plain)));
-            })) {
-            return schedule;
-        }
-    }
-    return std::nullopt;
 }
 
 // The migration that made a job without a name may run again after the import. That one call means
@@ -100,36 +30,21 @@ std::optional<Row> lock_imported_twin(Store& store, Oid owner, const Request& re
     });
 }
 
-std::string_view name_stem(const Text& jobname, std::string_view command) {
-    if (!jobname || jobname->find_first_not_of(" \t\r\n") == std::string_view::npos) {
-        return psprintf("pg_cron_%08x",
-                        hash_bytes(reinterpret_cast<const unsigned char*>(command.data()),
-                                   static_cast<int>(command.size())));
-    }
-    const int size = static_cast<int>(jobname->size());
-    return {jobname->data(),
-            static_cast<size_t>(pg_mbcliplen(jobname->data(), size, kLongestStem))};
-}
-
-// "report", or else "report (bob)", "report (bob) 2", and so on.
-std::string_view free_name(Store& store, std::string_view stem, Oid owner) {
-    std::string_view name = stem;
-    for (int i = 1; schedules::find_schedule(store, name); i++) {
-        CHECK_FOR_INTERRUPTS();
-        name = i == 1 ? with_owner(stem, owner) : psprintf("%s %d", with_owner(stem, owner), i);
-    }
-    return name;
-}
-
-[[noreturn]] void refuse_taken_name(std::string_view jobname, Oid owner) {
-    ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
-            errmsg("role \"%s\" already has a job \"%s\"", GetUserNameFromId(owner, false),
-                   pg::excerpt(jobname)),
-            errhint("Choose another name, or change that job with cron.schedule()."));
+// The schedule first, which is all that pg_cron checks.
+void prepare(Request& request) {
+    request.cron = request.schedule ? Text(translated(*request.schedule)) : std::nullopt;
+    check_values(request);
 }
 
 Text jobname_after(const Request& request, const Origin& origin) {
     return request.jobname || request.drops_jobname ? request.jobname : origin.jobname;
+}
+
+Work work_after(const Request& request, const Row* existing) {
+    Work work = existing != nullptr ? read_work(existing->get(schedule::command)) : Work{};
+    work.command = request.command.value_or(work.command);
+    work.route = request.database ? route_to(*request.database) : work.route;
+    return work;
 }
 
 // Sets all that a request says but the owner, the schedule's own name and whether it is paused.
@@ -137,16 +52,18 @@ void define(Store& store, Row& wanted, const Row* existing, const Request& reque
     Origin origin = existing != nullptr ? origin_of(*existing).value_or(Origin{}) : Origin{};
     origin.jobname = jobname_after(request, origin);
     origin.nodename = request.nodename ? request.nodename : origin.nodename;
-    if (request.command) {
-        wanted.set(schedule::command, request.command);
+    if (request.command || request.database) {
+        const Work work = work_after(request, existing);
+        wanted.set(schedule::command, stored_form(work));
+        if (work.route) {
+            wanted.set(schedule::max_attempts, 1);
+        }
     }
     if (request.command && request.schedule) {
         origin.old_jobid = nullptr;
     }
-    if (request.schedule) {
-        wanted.set(schedule::cron, translated(*request.schedule));
-        wanted.set(schedule::time_zone, time_zone());
-        schedules::check_timing(store, wanted, existing);
+    if (request.cron) {
+        set_timing(store, wanted, existing, *request.cron);
         origin.schedule = request.schedule;
         origin.cron = wanted.get(schedule::cron);
     }
@@ -155,11 +72,23 @@ void define(Store& store, Row& wanted, const Row* existing, const Request& reque
 
 void redefine(Store& store, Row& schedule, const Row& wanted) {
     const bool is_retimed = !same_value(schedule::cron, schedule, wanted);
+    if (is_retimed) {
+        await_next_start(schedule, wanted);
+    }
     if (!schedules::is_defined_as(schedule, wanted)) {
         schedules::redefine(store, schedule, wanted);
     }
     if (is_retimed) {
-        schedules::warn_about_timing(store, schedule);
+        warn_about_timing(store, schedule);
+    }
+}
+
+// A restore takes in, as inactive, jobs that cannot run here.
+void require_runnable(const Row& schedule) {
+    const Origin origin = origin_of(schedule).value_or(Origin{});
+    require_this_host(origin.nodename);
+    if (origin.schedule && origin.cron == schedule.get(schedule::cron)) {
+        translated(*origin.schedule);
     }
 }
 
@@ -168,6 +97,9 @@ void set_active(Store& store, int64 id, bool active) {
     if (schedule && schedule->get(schedule::paused) == active &&
         store.lock(*schedule, Wait::yes) == Lock::taken) {
         require_execute(active ? "resume" : "pause");
+        if (active) {
+            require_runnable(*schedule);
+        }
         (active ? schedules::resume : schedules::pause)(store, *schedule);
     }
 }
@@ -177,8 +109,8 @@ std::optional<int64> try_to_add(Store& store, const Request& request, Oid owner,
     // The name is chosen before the search. A namesake that another transaction is adding is then
     // either found, or in the way of this name.
     Row wanted = jobs::default_definition();
-    wanted.set(schedule::name,
-               free_name(store, name_stem(request.jobname, request.command.value_or("")), owner));
+    wanted.set(schedule::name, free_name(store, request.jobname, request.command.value_or(""),
+                                         pg::role_datum(owner)));
     auto existing = request.jobname ? lock_named(store, owner, *request.jobname)
                                     : lock_imported_twin(store, owner, request);
     if (existing) {
@@ -194,30 +126,19 @@ std::optional<int64> try_to_add(Store& store, const Request& request, Oid owner,
     wanted.set(schedule::owner, pg::role_datum(owner));
     wanted.set(schedule::max_attempts, 1);
     define(store, wanted, nullptr, request);
+    await_next_start(wanted, wanted);
     if (!schedules::create(store, wanted)) {
         return std::nullopt;
     }
-    schedules::warn_about_timing(store, wanted);
+    warn_about_timing(store, wanted);
     set_active(store, wanted.get(schedule::id), request.active.value_or(true));
     return wanted.get(schedule::id);
 }
 
-[[noreturn]] void refuse_move(const Row& schedule, const Origin& origin, Request job) {
-    job.jobname = jobname_after(job, origin);
-    job.schedule = job.schedule ? job.schedule : origin.schedule;
-    job.command = job.command.value_or(schedule.get(schedule::command));
-    job.username = job.username.value_or(pg::role_name(schedule.get(schedule::owner)));
-    job.active = job.active.value_or(!schedule.get(schedule::paused));
-    refuse_other_database(job);
-}
-
 void change(Store& store, Row& schedule, const Request& request) {
     const Origin origin = origin_of(schedule).value_or(Origin{});
-    if (is_for_another_database(request)) {
-        refuse_move(schedule, origin, request);
-    }
     if (!request.jobname && !request.drops_jobname && !request.schedule && !request.command &&
-        !request.username && !request.nodename) {
+        !request.database && !request.username && !request.nodename) {
         return;
     }
     require_execute("alter_schedule");
@@ -226,6 +147,10 @@ void change(Store& store, Row& schedule, const Request& request) {
         wanted.set(schedule::owner, pg::role_datum(checked_owner(request)));
     }
     const Oid owner = owner_of(wanted);
+    const auto route = work_after(request, &schedule).route;
+    if (route && (request.database || request.username)) {
+        checked_database(route->database, owner);
+    }
     const Text jobname = jobname_after(request, origin);
     if (jobname && OidIsValid(owner) &&
         (jobname != origin.jobname || owner != owner_of(schedule))) {
@@ -234,9 +159,8 @@ void change(Store& store, Row& schedule, const Request& request) {
             refuse_taken_name(*jobname, owner);
         }
         if (jobname != origin.jobname && jobname != schedule.get(schedule::name)) {
-            wanted.set(
-                schedule::name,
-                free_name(store, name_stem(jobname, schedule.get(schedule::command)), owner));
+            wanted.set(schedule::name, free_name(store, jobname, schedule.get(schedule::command),
+                                                 wanted.get(schedule::owner)));
         }
     }
     define(store, wanted, &schedule, request);
@@ -245,14 +169,13 @@ void change(Store& store, Row& schedule, const Request& request) {
 
 }  // namespace
 
-int64 add_entry(const Request& request, IfNamed if_named) {
+int64 add_entry(Request request, IfNamed if_named) {
     Assert(request.schedule && request.command);
     require_execute("schedule");
-    check_values(request);
-    if (is_for_another_database(request)) {
-        refuse_other_database(request);
-    }
+    prepare(request);
     const Oid owner = checked_owner(request);
+    request.database = request.database.value_or(get_database_name(MyDatabaseId));
+    checked_database(*request.database, owner);
     std::optional<int64> id;
     while (!id) {
         CHECK_FOR_INTERRUPTS();
@@ -262,8 +185,8 @@ int64 add_entry(const Request& request, IfNamed if_named) {
     return *id;
 }
 
-bool change_entry(int64 id, const Request& request) {
-    check_values(request);
+bool change_entry(int64 id, Request request) {
+    prepare(request);
     bool found = false;
     engine::with_store([&](Store& store) {
         auto schedule = jobs::find_schedule(store, id);
@@ -309,6 +232,21 @@ bool remove_entry(std::string_view jobname) {
         }
     });
     return found;
+}
+
+int64 remove_all_entries() {
+    int64 count = 0;
+    engine::with_store_if_installed([&](Store& store) {
+        store.for_each(schedule::by_id, {}, [&](Row& schedule) {
+            if (lock_if(store, schedule,
+                        [](const Row& each) { return origin_of(each).has_value(); })) {
+                schedules::unschedule(store, schedule);
+                count++;
+            }
+            return Next::go_on;
+        });
+    });
+    return count;
 }
 
 bool remove_run(int64 id) {

@@ -2,6 +2,7 @@
 // XX000, so the errors that they expect keep both.
 #include "api/arguments.h"
 #include "api/caller.h"
+#include "pg/excerpt.h"
 #include "pg_cron/entry.h"
 
 namespace recur::pg_cron {
@@ -52,6 +53,12 @@ RECUR_SQL_FUNCTION(recur_cron_alter_job) {
         ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR), errmsg("no updates specified"),
                 errhint("Give at least one of schedule, command, database, username and active."));
     }
+    if (request.username && !superuser() &&
+        *request.username != GetUserNameFromId(GetUserId(), false)) {
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("must be superuser to alter username"),
+                errhint("Leave out username, or schedule the job as that role."));
+    }
     if (!change_entry(id, request)) {
         ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR),
                 errmsg("Job " INT64_FORMAT " does not exist or you don't own it", id),
@@ -76,7 +83,7 @@ RECUR_SQL_FUNCTION(recur_cron_unschedule_named) {
     const auto jobname = Arguments(fcinfo)["job_name"].get<string_view>();
     if (!remove_entry(jobname)) {
         ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR),
-                errmsg("could not find valid entry for job '%s'", pg::c_string(jobname)),
+                errmsg("could not find valid entry for job '%s'", pg::excerpt(jobname)),
                 errhint("%s", kSeeJobs));
     }
     PG_RETURN_BOOL(true);

@@ -18,7 +18,7 @@ struct Origin {
     Text schedule;  // as it was given
     Text cron;      // what that became; the schedule's own differs after recur.alter_schedule()
     Text nodename;
-    Numeric old_jobid = nullptr;  // from an import, until a call of cron.schedule() has meant it
+    Numeric old_jobid = nullptr;  // from an import or restore, until cron.schedule() has meant it
 };
 
 // Takes a schedule or a job.

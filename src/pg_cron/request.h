@@ -15,24 +15,23 @@ struct Request {
     Text nodename;
     std::optional<bool> active;
     bool drops_jobname = false;
+    Text cron = std::nullopt;  // what `schedule` becomes
 };
 
 // Raises for what no job could be given: a bad command, or another server.
 void check_values(const Request& request);
 
-bool is_for_another_database(const Request& request);
+bool is_this_host(std::string_view nodename);
+void require_this_host(const Text& nodename);
 
-// The hint has the SQL that would schedule `job` there.
-[[noreturn]] void refuse_other_database(const Request& job);
+// Raises unless the database exists, and the role may connect to it.
+Oid checked_database(std::string_view name, Oid role);
 
 // The caller, or the role that it names and may name. It can log in.
 Oid checked_owner(const Request& request);
 
-// Text that fires when pg_cron would.
-std::string_view translated(std::string_view schedule);
-
-// cron.timezone, as a schedule stores it.
-std::string_view time_zone();
+// Not by name resolution, which would ask for USAGE on the schema.
+Oid function_in_recur(const char* name);
 
 // What a DBA has revoked in schema recur is not to be had through schema cron.
 void require_execute(const char* function_in_recur);

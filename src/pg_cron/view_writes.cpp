@@ -1,12 +1,10 @@
 // The INSTEAD OF triggers of cron.job and cron.job_run_details. A role with EXECUTE could put them
 // on a view of its own, so they trust neither the shape of a row nor what it says about its owner.
-#include "api/arguments.h"
 #include "pg_cron/entry.h"
+#include "pg_cron/restore.h"
 
 namespace recur::pg_cron {
 namespace {
-
-using std::string_view;
 
 const TriggerData& checked_trigger(FunctionCallInfo call) {
     const auto* trigger = reinterpret_cast<TriggerData*>(call->context);
@@ -17,30 +15,6 @@ const TriggerData& checked_trigger(FunctionCallInfo call) {
     return *trigger;
 }
 
-struct ViewRow {
-    TupleDesc shape;
-    HeapTuple tuple;
-
-    [[nodiscard]] int number_of(const char* name, Oid type) const {
-        const int number = SPI_fnumber(shape, name);
-        if (number <= 0 || SPI_gettypeid(shape, number) != type) {
-            ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-                    errmsg("the view has no column \"%s\" of type %s", name, format_type_be(type)));
-        }
-        return number;
-    }
-
-    [[nodiscard]] api::Argument column(const char* name, Oid type) const {
-        api::Argument value{name, {}};
-        value.given.value = SPI_getbinval(tuple, shape, number_of(name, type), &value.given.isnull);
-        return value;
-    }
-
-    [[nodiscard]] string_view text(const char* name) const {
-        return column(name, TEXTOID).get<string_view>();
-    }
-};
-
 Request read_request(const ViewRow& row) {
     const auto port = row.column("nodeport", INT4OID).find<int32>();
     if (port && *port != pg_strtoint32(GetConfigOption("port", false, false))) {
@@ -48,18 +22,13 @@ Request read_request(const ViewRow& row) {
                 errmsg("cannot run a job on port %d", *port),
                 errhint("Jobs run on this server. Schedule it on that one."));
     }
-    return {row.column("jobname", TEXTOID).find<string_view>(),
-            row.text("schedule"),
-            row.text("command"),
-            row.text("database"),
-            row.text("username"),
-            row.text("nodename"),
-            row.column("active", BOOLOID).get<bool>()};
+    return row.request();
 }
 
 HeapTuple insert(const ViewRow& row) {
-    const int64 id = add_entry(read_request(row), IfNamed::refuse);
     const auto given = row.column("jobid", INT8OID).find<int64>();
+    const int64 id = given && superuser() ? restore::take_job(row)
+                                          : add_entry(read_request(row), IfNamed::refuse);
     if (given && *given != id) {
         ereport(NOTICE, errmsg("job " INT64_FORMAT " gets the id " INT64_FORMAT, *given, id),
                 errdetail("A job has the id of its schedule."));
@@ -110,12 +79,17 @@ RECUR_SQL_FUNCTION(recur_cron_write_job) {
 
 RECUR_SQL_FUNCTION(recur_cron_delete_run) {
     const TriggerData& trigger = checked_trigger(fcinfo);
+    const ViewRow row{RelationGetDescr(trigger.tg_relation), trigger.tg_trigtuple};
+    if (TRIGGER_FIRED_BY_INSERT(trigger.tg_event) && superuser() &&
+        !row.column("runid", INT8OID).given.isnull) {
+        restore::take_run(row);
+        return PointerGetDatum(row.tuple);
+    }
     if (!TRIGGER_FIRED_BY_DELETE(trigger.tg_event)) {
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("the rows of cron.job_run_details can only be read or deleted"),
                 errhint("Keep runs of your own in another table."));
     }
-    const ViewRow row{RelationGetDescr(trigger.tg_relation), trigger.tg_trigtuple};
     const bool found = remove_run(row.column("runid", INT8OID).get<int64>());
     return PointerGetDatum(found ? row.tuple : nullptr);
 }

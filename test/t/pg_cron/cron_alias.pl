@@ -2,46 +2,30 @@
 use strict;
 use warnings FATAL => 'all';
 
-use Cwd qw(abs_path);
-use File::Basename qw(dirname);
-use File::Path qw(make_path);
+use CronAlias;
 use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
 
-# Other tests share the server's files, and may need the real pg_cron. So the alias goes under a root
-# of its own, beside links to the rest.
-my ($bindir, $libdir, $sharedir) = map { (run_command([ 'pg_config', $_ ]))[0] } qw(--bindir --pkglibdir --sharedir);
-my $root = abs_path(PostgreSQL::Test::Utils::tempdir());
-make_path(map { dirname("$root$_") } $bindir, $libdir, $sharedir);
-system_or_bail('cp', '-R', $bindir, "$root$bindir");
-system_or_bail('cp', '-Rs', $_, "$root$_") for grep { !-e "$root$_" } $libdir, $sharedir;
-my $control = "$root$sharedir/extension/pg_cron.control";
-unlink glob "$root$sharedir/extension/pg_cron*";
-
-# pg_recur itself is installed already.
-my @make = ('make', '-C', $ENV{RECUR_SOURCE_DIR} // '.', '--old-file=install', 'PG_CONFIG=pg_config', "DESTDIR=$root");
-
+my $control = alias_folder() . '/pg_cron.control';
 append_to_file($control, "comment = 'Job scheduler for PostgreSQL'\n");
-command_fails_like([ @make, "$_-pg-cron-alias" ], qr/belongs to the real pg_cron/, "$_ refuses a real pg_cron") for qw(install uninstall);
+command_fails_like(make_alias($_), qr/belongs to the real pg_cron/, "$_ refuses a real pg_cron") for qw(install uninstall);
 like(slurp_file($control), qr/Job scheduler/, 'and leaves it alone');
 unlink $control;
-command_ok([ @make, 'install-pg-cron-alias' ], "install, $_") for 'once', 'and again';
+command_ok(make_alias('install'), "install, $_") for 'once', 'and again';
 
-# A server finds its files from where its program is, unless its packager has fixed their place.
-my $is_relocatable = (run_command([ "$root$bindir/pg_config", '--sharedir' ]))[0] eq "$root$sharedir";
-my $node = new_node('main', install_path => $is_relocatable ? dirname("$root$bindir") : undef);
+my $node = new_alias_node('main');
 SKIP:
 {
-	skip 'this server cannot be pointed at other extension files', 1 unless $is_relocatable || $node->pg_version >= 18;
-	$node->append_conf('postgresql.conf', "extension_control_path = '$root$sharedir'") unless $is_relocatable;
+	skip 'this server cannot be pointed at other extension files', 1 unless $node;
 	$node->start;
 
 	my $extensions = q{SELECT string_agg(extname, ' ' ORDER BY extname) FROM pg_extension WHERE extname <> 'plpgsql'};
 	my $all = 'pg_cron pg_recur pg_recur_cron';
 	is(sql($node, "BEGIN; CREATE SCHEMA extensions; $_; $extensions"), $all, $_)
 	  for 'CREATE EXTENSION pg_cron', 'CREATE EXTENSION pg_cron WITH SCHEMA extensions CASCADE',
-	  'CREATE EXTENSION pg_recur_cron CASCADE; CREATE EXTENSION pg_cron';
+	  'CREATE EXTENSION pg_recur_cron CASCADE; CREATE EXTENSION pg_cron',
+	  q{CREATE EXTENSION pg_cron VERSION '1.3'; ALTER EXTENSION pg_cron UPDATE TO '1.4'; ALTER EXTENSION pg_cron UPDATE};
 
 	sql($node, 'CREATE ROLE alice LOGIN; GRANT CREATE ON DATABASE postgres TO alice; CREATE DATABASE restored');
 	like(error_as($node, 'alice', 'CREATE EXTENSION pg_cron'), qr/Must be superuser/, 'it takes a superuser');
@@ -49,8 +33,10 @@ SKIP:
 	my $migration = q{
 		CREATE EXTENSION IF NOT EXISTS pg_cron WITH SCHEMA pg_catalog;
 		GRANT USAGE ON SCHEMA cron TO alice;
+		GRANT ALL ON SEQUENCE cron.jobid_seq, cron.runid_seq TO alice;
+		GRANT ALL ON FUNCTION cron.job_cache_invalidate(), cron.unschedule(name) TO alice;
 		DO $$ BEGIN
-		    IF EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_cron') THEN
+		    IF EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_cron') AND current_setting('cron.database_name') = current_database() THEN
 		        PERFORM cron.schedule('often', '1 second', 'SELECT 1');
 		    END IF;
 		END $$;
@@ -66,11 +52,24 @@ SKIP:
 	is(sql($node, "$extensions; SELECT jobname FROM cron.job", db => 'restored'), "$all\noften", 'with all three');
 
 	like(error_as($node, undef, 'DROP EXTENSION pg_recur_cron'), qr/extension pg_cron depends on/, 'the alias depends on pg_recur_cron');
-	is(sql($node, "DROP EXTENSION pg_cron; $extensions"), 'pg_recur pg_recur_cron', 'and is dropped alone');
+
+	my $unnamed = q{SET ROLE alice; SELECT cron.schedule('0 0 29 2 *', 'SELECT 1') \gset};
+	my $names = q{SELECT string_agg(name, ' ') FROM recur.schedules};
+	sql($node, "SELECT recur.schedule('native', '0 0 29 2 *', 'SELECT 1'); $unnamed");
+	is(sql($node, 'BEGIN; DROP EXTENSION pg_cron; ROLLBACK; SELECT count(*) FROM cron.job'), 2, 'a drop that is rolled back removes no job');
+	like(error_as($node, undef, 'DROP EXTENSION pg_cron'), qr/WARNING:  dropping pg_cron removes 2 jobs/, 'one that commits counts them');
+	is(sql($node, "$extensions; $names"), "pg_recur pg_recur_cron\nnative", 'and leaves the other extensions and schedules');
+	sql($node, "CREATE EXTENSION pg_cron; $unnamed");
+	is(sql($node, 'SELECT count(*) FROM cron.job'), 1, 'so the same migration makes each job once');
+	is(sql($node, "BEGIN; $_; $names"), 'native', "the jobs also go with $_")
+	  for 'DROP EXTENSION pg_recur_cron CASCADE',
+	  'CREATE SCHEMA extensions; ALTER EXTENSION pg_cron SET SCHEMA extensions; DROP SCHEMA extensions CASCADE';
+	is(sql($node, "BEGIN; DROP EXTENSION pg_recur CASCADE; $extensions"), '', 'all three can go together');
+	is(sql($node, 'CREATE SCHEMA s; DROP SCHEMA s; SELECT count(*) FROM cron.job'), 1, 'another drop removes nothing');
 	$node->stop;
 }
 
-command_ok([ @make, 'uninstall-pg-cron-alias' ], 'uninstall');
-is_deeply([ glob "$root$sharedir/extension/pg_cron*" ], [], 'removes its files');
+command_ok(make_alias('uninstall'), 'uninstall');
+is_deeply([ glob alias_folder() . '/pg_cron*' ], [], 'removes its files');
 
 done_testing();

@@ -33,11 +33,33 @@ is(timing('0 12 $ * *'), '0 12 $ * *, 01-31 12:00:00, 02-28 12:00:00', 'the last
 is(timing('0 0 */2 * 1'), '0 0 */2 * 1, 01-25 00:00:00, 02-01 00:00:00', 'both day fields');
 is(timing('*/10 * * * * *'), '*/10 * * * * *, 01-15 00:10:00, 01-15 00:20:00', 'a sixth field is ignored');
 is(timing('@daily', q{SET cron.timezone = 'asia/tokyo'}), '@daily, 01-15 15:00:00, 01-16 15:00:00', 'cron.timezone');
+is(timing('0 0 1-7 * 1'), '0 0 1-7 * 1, 01-18 00:00:00, 01-25 00:00:00', 'either day field');
+is( timing('0 0 1-7 * 1', 'SET cron.match_dom_and_dow = on'),
+	'0 0 1-7 * 1, 02-01 00:00:00, 03-01 00:00:00', 'or both, with cron.match_dom_and_dow');
+is(timing('*/90 * * * *', q{SET cron.timezone = 'EST'}), '*/90 * * * *, 01-15 01:00:00, 01-15 02:00:00', 'text with two readings');
+is( sql_as($node, 'alice', q{SELECT current_setting('cron.database_name'), current_setting('cron.timezone')}, db => 'other'),
+	'other|GMT', 'the settings can be read');
+is(sql($node, q{SET cron.database_name = 'jobs'; SHOW cron.database_name}), 'jobs', 'and say what they are set to');
+is( sql($node, qq{
+		BEGIN; SET search_path = recur, public;
+		SELECT cron.schedule('path', $never, 'SELECT 1') \\gset
+		SELECT search_path IS NULL FROM recur.schedules}),
+	't', "a job does not take the session's search_path");
+
+for my $call (
+	q{schedule(repeat('x', 5000), 'SELECT 1')},
+	q{schedule('0 ' || repeat('1,', 400) || '22-2 * * *', 'SELECT 1')},
+	q{unschedule(repeat('x', 5000))},
+	qq{schedule_in_database('j', $never, 'SELECT 1', repeat('x', 5000))},
+	qq{schedule_in_database('j', $never, 'SELECT 1', 'other', repeat('x', 5000))})
+{
+	like(error_as($node, undef, "SELECT cron.$call"), qr/ERROR:  .{100,140}\.\.\..{0,60}$/m, "a short error for $call");
+}
 
 like(error_as($node, 'alice', $_->[0]), $_->[1], $_->[0])
   for [ "SET cron.timezone = 'UTC+12'; SELECT cron.schedule($never, 'SELECT 1')", qr/not an IANA zone/ ],
   [ q{SELECT cron.schedule('60 seconds', 'SELECT 1')}, qr/invalid schedule: 60 seconds/ ],
-  [ q{SELECT cron.schedule('@reboot', 'SELECT 1')}, qr/no schedule for the start of the server/ ],
+  [ q{SELECT cron.schedule('36 8- * * *', 'SELECT 1')}, qr/invalid schedule: 36 8- / ],
   [ "SELECT cron.schedule(NULL, $never, 'SELECT 1')", qr/job_name must not be null/ ],
   [ "SELECT cron.schedule(repeat('x', 3000), $never, 'SELECT 1')", qr/job_name is too long/ ];
 
@@ -48,19 +70,7 @@ is( sql($node, qq{
 		SELECT count(*), max(length(jobname)) FROM cron.job}),
 	"6\n5|1000", 'names that a schedule could not have');
 
-# Another database.
-sub run_there
-{
-	my ($statement) = @_;
-	my ($advice) = error_as($node, undef, $statement) =~ /HINT:  Run this there: (.*)/ or die 'no hint';
-	return sql($node, "$advice SELECT jobname, schedule, command, username, active FROM cron.job ORDER BY jobid DESC LIMIT 1", db => 'other')
-	  =~ s/^\d+\n//r;
-}
-is( run_there(qq{SELECT cron.schedule_in_database('it''s far', $never, 'SELECT ''a''', 'other', 'bob', false)}),
-	q{it's far|0 0 29 2 *|SELECT 'a'|bob|f},
-	'a job for another database is refused with SQL that works there');
 my $id = sql_as($node, 'alice', "SELECT cron.schedule('kept', $never, 'SELECT 1')");
-is(run_there(q{UPDATE cron.job SET database = 'other'}), 'kept|0 0 29 2 *|SELECT 1|alice|t', 'and so is a move');
 like(error_as($node, undef, "UPDATE cron.job SET $_"), qr/Jobs run on this server/, "no $_")
   for q{nodename = 'db.invalid'}, 'nodeport = 1';
 
@@ -120,6 +130,7 @@ SKIP:
 	skip 'pg_partman is not installed', 1
 	  unless sql($node, q{SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_partman'});
 	sql($node, q{
+		CREATE EXTENSION pg_recur_cron CASCADE;
 		CREATE SCHEMA partman; CREATE EXTENSION pg_partman SCHEMA partman;
 		CREATE TABLE events (at timestamptz NOT NULL) PARTITION BY RANGE (at);
 		SELECT CASE WHEN extversion LIKE '4.%' THEN $$'native', 'daily'$$ ELSE $$'1 day'$$ END AS kind
@@ -133,6 +144,49 @@ SKIP:
 			INSERT INTO events VALUES (now() + interval '4 days') RETURNING tableoid::regclass}, db => 'other'),
 		'events_default', "pg_partman's maintenance makes the next partitions");
 }
+
+# Rows with ids, as a script of pg_dump has them.
+my $as_dump = 'SET row_security = off; SET check_function_bodies = off';
+sub job_row { return "INSERT INTO cron.job (jobid, schedule, command, jobname) VALUES ($_[0], $never, 'SELECT 1', 'row $_[0]')" }
+my $loaded = q{WITH d AS (DELETE FROM cron.job WHERE jobname LIKE 'row %' RETURNING jobid) SELECT string_agg(jobid::text, ' ' ORDER BY jobid) FROM d};
+is(sql($node, job_row(9000) . "; $loaded"), 9000, "a superuser's INSERT keeps an id that is free");
+isnt(sql($node, job_row($id) . "; $loaded"), $id, 'and no other');
+is( sql($node, qq{
+		$as_dump; BEGIN; @{[ job_row(9101) ]}; SAVEPOINT s; @{[ job_row(9102) ]}; ROLLBACK TO s; @{[ job_row(9103) ]}; COMMIT;
+		BEGIN; @{[ job_row(9104) ]}; ROLLBACK; $loaded}),
+	'9101 9103', 'what a restore rolls back is forgotten');
+is( sql($node, qq{
+		SET session_replication_role = replica; @{[ job_row(9201) ]};
+		COPY cron.job (jobid, schedule, command, jobname) FROM stdin;\n9202\t\@daily\tSELECT 1\trow 9202\n\\.
+		SHOW session_replication_role; $loaded}),
+	"replica\n9201 9202", 'session_replication_role loses no write');
+is( sql($node, qq{
+		$as_dump; SET work_mem = 64;
+		INSERT INTO cron.job_run_details (jobid, runid, username, command, status, return_message, end_time)
+		SELECT 9300, 50000 + n, 'alice', 'SELECT 1', CASE n WHEN 1 THEN 'running' ELSE 'failed' END, 'no luck', now() FROM generate_series(1, 2000) n;
+		SELECT status, return_message, count(*) FROM cron.job_run_details WHERE jobid = 9300 GROUP BY 1, 2 ORDER BY 2}),
+	"failed|no luck|1999\nfailed|server restarted|1", 'more runs than work_mem holds');
+
+# @reboot.
+sql($node, q{
+	CREATE TABLE boots (name text);
+	SELECT cron.schedule_in_database(name, '@reboot', format('INSERT INTO boots VALUES (%L)', name), 'postgres', active => name = 'boot')
+	FROM unnest('{boot, resting}'::text[]) name});
+my $boots = q{SELECT string_agg(name, ' ') FROM boots};
+sub with_new_scheduler
+{
+	sql($node, 'ALTER DATABASE postgres SET work_mem = 4096');
+	run_once($node, 'SELECT 1');
+	my $id = sql($node, q{SELECT cron.schedule('1 second', 'SELECT 1')});
+	wait_until($node, "SELECT count(*) > 0 FROM cron.job_run_details WHERE jobid = $id");
+	return sql($node, "SELECT FROM cron.unschedule($id); $boots");
+}
+is(with_new_scheduler(), '', 'an @reboot job waits for a restart');
+$node->restart;
+wait_for_value($node, $boots, 'boot', 'then it runs');
+sql($node, q{UPDATE cron.job SET active = true WHERE jobname = 'resting'});
+is(with_new_scheduler(), 'boot', 'once, and only if it was active then');
+sql($node, q{DELETE FROM cron.job WHERE schedule = '@reboot'; DELETE FROM recur.jobs WHERE owner <> 'bob'});
 
 # A dump.
 sql($node, q{GRANT ALL ON ALL TABLES IN SCHEMA cron TO alice; CREATE VIEW my_jobs AS SELECT * FROM cron.job});

@@ -52,7 +52,7 @@ is( error_as($node, 'alice', q{
 
 my $other_role = '42501: must be superuser to create a job for another role';
 refused('alice', "SELECT cron.schedule_in_database('x', $never, 'SELECT 1', 'postgres', 'bob')", $other_role, 'no job as another role');
-refused('alice', "SELECT cron.alter_job($id{alice}, username => 'bob')", $other_role, 'nor by alter_job');
+refused('alice', "SELECT cron.alter_job($id{alice}, username => 'bob')", '42501: must be superuser to alter username', 'nor by alter_job');
 refused('alice', "INSERT INTO cron.job (schedule, command, username) VALUES ($never, 'SELECT 1', 'bob')", $other_role, 'nor by INSERT');
 refused('alice', q{UPDATE cron.job SET username = 'bob'}, $other_role, 'nor by UPDATE');
 refused('alice', "SELECT cron.alter_job($id{bob}, command => 'SELECT 1')", "XX000: Job $id{bob} does not exist or", "no change to another's job");

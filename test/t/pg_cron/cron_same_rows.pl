@@ -27,7 +27,9 @@ sql($_, q{
 	CREATE TABLE ran (who text DEFAULT session_user);
 	GRANT ALL ON ran TO PUBLIC;
 	SET ROLE bob;
-	SELECT cron.schedule('report', '0 0 29 2 *', 'SELECT 0')})
+	SELECT cron.schedule('report', '0 0 29 2 *', 'SELECT 0');
+	RESET ROLE;
+	CREATE DATABASE shop})
   for @nodes;
 
 # Ids are left out: pg_cron uses one up for each call that only changes a job.
@@ -45,6 +47,12 @@ SELECT cron.schedule('resting', '*/2 * * * *', 'SELECT 6') > 0;
 SELECT cron.alter_job(:unnamed, active => false);
 SELECT cron.alter_job(job_id := :report, command := 'SELECT 7');
 SELECT cron.alter_job(jobid, '0 6 29 2 *', database => current_database()) FROM cron.job WHERE jobname = 'it''s named';
+SELECT cron.schedule_in_database('far', '0 3 29 2 *', 'VACUUM', 'shop') AS far \gset
+SELECT cron.alter_job(:unnamed, database => 'shop');
+:jobs
+SELECT cron.schedule_in_database('far', '0 4 29 2 *', 'VACUUM', 'shop') = :far;
+SELECT cron.alter_job(:unnamed, command => 'ANALYZE');
+UPDATE cron.job SET database = 'shop' WHERE jobname = 'resting';
 :jobs
 SELECT cron.alter_job(:report);
 \echo :SQLSTATE :LAST_ERROR_MESSAGE
@@ -105,7 +113,7 @@ my $columns = q{
 	SELECT attrelid::regclass, attname, replace(atttypid::regtype::text, 'name', 'text') FROM pg_attribute
 	WHERE attrelid IN ('cron.job'::regclass, 'cron.job_run_details'::regclass) AND attnum > 0
 	ORDER BY attrelid::regclass::text, attnum;
-	SELECT proname, proargnames, pronargdefaults, proisstrict, prorettype::regtype FROM pg_proc
+	SELECT DISTINCT proname, proargnames, pronargdefaults, proisstrict, prorettype::regtype FROM pg_proc
 	WHERE pronamespace = 'cron'::regnamespace AND proargnames IS NOT NULL ORDER BY 1, 2};
 is(sql($ours, $columns), sql($real, $columns), 'columns and arguments are the same');
 

@@ -65,8 +65,8 @@ my @expected = (
 	[ 'cannot import|mine|alice', 'its owner already has a schedule "mine"' ],
 	[ 'cannot import|barred|barred', 'role "barred" cannot connect' ],
 	[ 'cannot import|gone|dropped', 'role "dropped" does not exist' ],
-	[ "elsewhere|it's far|O'Neil", 'Run run_there in database "other", and if it returns a row, here: UPDATE cron.job SET active = false WHERE jobid = 10\.' ],
-	[ 'elsewhere|remote|alice', 'Run run_there in database "postgres" on db.invalid:' ],
+	[ "imported|it's far|O'Neil", 'A run missed.*It runs in database "other"' ],
+	[ 'elsewhere|remote|alice', 'Run run_there in database "postgres" on db.invalid:\d+, and if it returns a row, here: UPDATE cron.job SET active = false WHERE jobid = 11\.' ],
 	[ 'elsewhere|other port|alice', 'Run run_there in database "postgres" on localhost:1,' ],
 	[ 'imported|once|alice', '.*still refers to pg_cron' ],
 	[ 'imported|pg_cron_14|alice', 'A run missed' ]);
@@ -95,6 +95,7 @@ like(shift @rows, qr/^\Q$_->[0]\E\|$_->[1]/, $_->[0]) for @expected;
 
 is( sql($node, q{SELECT name, owner, paused, time_zone, max_attempts, command FROM recur.schedules ORDER BY name}),
 	join("\n",
+		qq{it's far|O'Neil|t|UTC|1|\\connect "other" from "postgres"\nSELECT 'a\\b'},
 		'mine|alice|f|UTC|3|SELECT 0',
 		"once|alice|f|UTC|1|SELECT cron.unschedule('once')",
 		'pg_cron_14|alice|f|UTC|1|SELECT 1',
@@ -134,17 +135,21 @@ is( sql($node, 'SELECT outcome, note FROM recur.import_pg_cron(false) WHERE jobi
 	'already imported|The schedule of this name has another definition by now.',
 	'a schedule that was edited after its import stays imported');
 
-sql($node, q{CREATE EXTENSION pg_recur; GRANT USAGE ON SCHEMA recur TO "O'Neil"}, db => 'other');
-sql($node, sql($node, 'SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 10'), db => 'other');
+# Database "other" stands in for the other server.
+sql($node, q{CREATE EXTENSION pg_recur; GRANT USAGE ON SCHEMA recur TO alice}, db => 'other');
+my $run_there = sql($node, 'SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 11');
+sql($node, $run_there, db => 'other');
 is( sql($node, 'SELECT name, owner, cron, command, paused, max_attempts FROM recur.schedules', db => 'other'),
-	q{it's far|O'Neil|0 0 0 29 2 *|SELECT 'a\b'|t|1},
-	'the call for another database works there');
-sql($node, q{SELECT recur.resume('it''s far')}, db => 'other');
-is( sql($node, sql($node, 'SELECT run_there FROM recur.import_pg_cron() WHERE jobid = 10') . 'SELECT paused FROM recur.schedules', db => 'other'),
-	'f', 'and run again, it returns no row and changes nothing');
+	'remote|alice|0 0 0 29 2 *|SELECT 1|t|1',
+	'the call for another server works there');
+sql($node, q{SELECT recur.resume('remote')}, db => 'other');
+is(sql($node, "$run_there SELECT paused FROM recur.schedules", db => 'other'), 'f', 'and run again, it returns no row and changes nothing');
+
+like(error_as($node, "O'Neil", q{SELECT recur.import_pg_cron_job(1, 'x', '0 0 29 2 *', '{}')}),
+	qr/pg_cron has no job 1/, "the import's helper takes only a job that the caller has in pg_cron");
 
 # An ordinary role, whose name for the job is taken by a schedule that it cannot see.
-sql($node, 'DELETE FROM cron.job WHERE jobid = 10');
+sql($node, q{DELETE FROM cron.job WHERE jobid = 10; SELECT recur.unschedule('it''s far')});
 sql_as($node, "O'Neil", q{SELECT cron.schedule('report', '0 0 29 2 *', 'SELECT 1')});
 like(sql_as($node, "O'Neil", "$report(false)"), qr/^cannot import\|[^\n]*EXECUTE on cron.alter_job\.$/,
 	'a role that may not deactivate its job is told so');

@@ -37,6 +37,8 @@ my @accepted = (
 	[ '0 0 1 * * Asia/Tokyo', '0 0 0 1 * *', 'pg_cron ignores "Asia/Tokyo"' ],
 	[ '0 9 * * MON#2', '0 0 9 * * 1', 'pg_cron ignores "#2"' ],
 	[ '*5 1;13 * * *', '0 * 1 * * *', 'pg_cron ignores "5".* ignores ";13"' ],
+	[ '0 *- * * *', '0 0 * * * *', 'pg_cron ignores "-"' ],
+	[ '*/90 * * * *', '0 */90 * * * *', $plain ],
 	[ '0 1-5-9 * * *', '0 0 1-5 * * *', 'pg_cron ignores "-9"' ],
 	[ '0 0 */2 * *', '0 0 0 */2 * *', $plain ],
 	[ '0 0 */1 * 1', '0 0 0 * * 1', $plain ],
@@ -48,7 +50,7 @@ my @accepted = (
 	[ '0 0 1-30 * */2', $rule, $anded ],
 	[ '0 22-2 * * *', undef, 'a range in "22-2" runs backwards' ],
 	[ '0 9 * * sat-sun', undef, 'a range in "sat-sun" runs backwards' ],
-	[ '@reboot', undef, 'pg_recur has no schedule for the start' ]);
+	[ '@reboot', qr/DTSTART:1970[^|]+/, 'It runs when the server starts' ]);
 
 # pg_cron 1.5 and 1.6 added these.
 my @later = (
@@ -61,6 +63,7 @@ my @later = (
 
 my @refused = map { [ $_, undef, 'invalid schedule: .*pg_cron itself cannot read' ] } '', '0 0 * *', '@DAILY',
   '60 seconds', '0 0 L * *', '0 0 * * 5L', '0 0 * * monday', '0 0 1, * *', '0 0 ? * *',
+  '36 8- * * *', '0 1,2- * * *', '0 0 * * mon-', '0 8-x * * *', '0 8--9 * * *', '0 8-9/ * * *', '0 -8 * * *',
   '60 * * * *', '0 0 0 * *', '0 0 * 1-13 *', '0 0 * * 8', '0 0 * * *' . ' ' x 1000;
 
 sub with_text

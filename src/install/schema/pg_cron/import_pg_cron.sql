@@ -4,6 +4,15 @@ CREATE FUNCTION recur.can_create(name text, command text) RETURNS boolean
 COMMENT ON FUNCTION recur.can_create IS
     'Internal: whether a name is free. Raises what recur.schedule() would for a bad name or command.';
 
+CREATE FUNCTION recur.pg_cron_command(command text, database text) RETURNS text
+    AS 'MODULE_PATHNAME', 'recur_pg_cron_command' LANGUAGE c STABLE STRICT;
+COMMENT ON FUNCTION recur.pg_cron_command IS 'Internal: the command of a pg_cron job, as its schedule stores it.';
+
+CREATE FUNCTION recur.import_pg_cron_job(jobid bigint, name text, cron text, origin jsonb) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'recur_import_pg_cron_job' LANGUAGE c STRICT SET search_path = pg_catalog, pg_temp;
+COMMENT ON FUNCTION recur.import_pg_cron_job IS
+    'Internal: creates the schedule for a job of the real pg_cron. False if the name is taken.';
+
 -- A command takes no payload, so a schedule's payload is free to record what it was in pg_cron:
 --     {"pg_cron": {"jobid": 7, "jobname": "nightly", "schedule": "@daily", "cron": "0 0 0 * * *"}}
 CREATE FUNCTION recur.import_pg_cron(dry_run boolean = true)
@@ -28,7 +37,7 @@ DECLARE
     notes text[];
     origin jsonb;
     deactivation text;
-    new_id bigint;
+    stored_command text;
     hint text;
     detail text;
 BEGIN
@@ -79,10 +88,12 @@ BEGIN
             -- Where it runs, and as whom.
             server := CASE WHEN NOT settings @> '{"cron.use_background_workers": "on"}'
                                 AND (lower(job.nodename) !~ '^(localhost|127\.0\.0\.1|::1|[/@].*|)$'
+                                     AND job.nodename IS DISTINCT FROM settings ->> 'cron.host'
                                      OR job.nodeport <> current_setting('port')::integer)
                            THEN format(' on %s:%s', job.nodename, job.nodeport) END;
-            place := concat(format('database "%s"', job.database), server);
-            is_here := server IS NULL AND job.database = current_database();
+            is_here := server IS NULL;
+            place := CASE WHEN is_here THEN 'this server' ELSE concat(format('database "%s"', job.database), server) END;
+            stored_command := recur.pg_cron_command(job.command, job.database);
             SELECT * INTO job_role FROM pg_roles WHERE rolname = job.username;
             IF job.username <> current_user AND NOT by_superuser THEN
                 RAISE EXCEPTION 'the job belongs to another role' USING HINT = 'Import as that role or as a superuser.';
@@ -91,9 +102,10 @@ BEGIN
             ELSIF job_role.oid IS NULL THEN
                 RAISE EXCEPTION 'role "%" does not exist', owner
                     USING HINT = 'Give the job another with cron.alter_job(), or remove it.';
-            ELSIF NOT (CASE WHEN is_here THEN recur.role_can_run_jobs(job_role.oid)
-                            ELSE job_role.rolcanlogin AND has_database_privilege(job_role.oid, job.database, 'CONNECT') END) THEN
-                RAISE EXCEPTION 'role "%" cannot connect to %', owner, place USING HINT = 'Give it LOGIN and CONNECT.';
+            ELSIF NOT recur.role_can_run_jobs(job_role.oid) OR NOT has_database_privilege(job_role.oid, job.database, 'CONNECT') THEN
+                RAISE EXCEPTION 'role "%" cannot connect to database "%"', owner,
+                    CASE WHEN recur.role_can_run_jobs(job_role.oid) THEN job.database ELSE current_database() END
+                    USING HINT = 'Give it LOGIN and CONNECT.';
             ELSIF job_role.rolsuper AND settings @> '{"cron.enable_superuser_jobs": "off"}' THEN
                 RAISE EXCEPTION 'cron.enable_superuser_jobs forbids this job'
                     USING HINT = 'Give it another role with cron.alter_job().';
@@ -104,9 +116,9 @@ BEGIN
                            WHERE NOT given ? (place || n));
             SELECT * INTO existing FROM recur.schedules s
             WHERE is_here AND s.name = ANY (names) AND recur.role_oid(s.owner) = job_role.oid
-            ORDER BY s.command = job.command DESC NULLS LAST, s.name LIMIT 1;
+            ORDER BY s.command = stored_command DESC NULLS LAST, s.name LIMIT 1;
             differs := (existing.command, existing.cron, lower(existing.time_zone))
-                       IS DISTINCT FROM (job.command, cron, lower(time_zone));
+                       IS DISTINCT FROM (stored_command, cron, lower(time_zone));
             IF existing.id IS NULL THEN
                 -- can_create() also checks the command, so it comes first.
                 names := ARRAY(SELECT n FROM unnest(names) n
@@ -125,6 +137,9 @@ BEGIN
             END IF;
 
             notes := notes || text 'A run missed while the server is down will now fire late.';
+            IF is_here AND job.database <> current_database() THEN
+                notes := notes || format('It runs in database "%s", and keeps its history here.', job.database);
+            END IF;
             IF job.command ~* '\mcron"?\s*\.' THEN
                 notes := notes || text 'Its command still refers to pg_cron.';
             END IF;
@@ -161,16 +176,8 @@ BEGIN
             END IF;
 
             IF outcome = 'imported' THEN
-                IF existing.id IS NULL THEN
-                    new_id := recur.schedule(name, cron, job.command, time_zone, payload => origin, max_attempts => 1);
-                    -- schedule() is an upsert, and one that was made meanwhile must not change hands.
-                    IF new_id <> currval('recur.schedules_id_seq') THEN
-                        RAISE EXCEPTION 'the name was taken during the import' USING HINT = 'Import again.';
-                    END IF;
-                    -- No other session has seen the row, so nothing ever runs as the caller.
-                    IF job.username <> current_user THEN
-                        PERFORM recur.alter_schedule(name, owner => job.username);
-                    END IF;
+                IF existing.id IS NULL AND NOT recur.import_pg_cron_job(job.jobid, name, cron, origin) THEN
+                    RAISE EXCEPTION 'the name was taken during the import' USING HINT = 'Import again.';
                 END IF;
                 IF job.active THEN
                     PERFORM recur.resume(name);

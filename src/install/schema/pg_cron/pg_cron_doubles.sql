@@ -5,6 +5,7 @@ CREATE FUNCTION recur.pg_cron_double_ids() RETURNS TABLE (schedule_id bigint, jo
     LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
+    match_both_days constant boolean := EXISTS (SELECT FROM pg_settings WHERE name = 'cron.match_dom_and_dow' AND setting = 'on');
     job record;
     timing text;
 BEGIN
@@ -17,18 +18,20 @@ BEGIN
                -- A schedule that 0.1.0 imported has no origin, and is known by its one attempt.
                coalesce(s.payload -> 'pg_cron' ->> 'jobname' = j.jobname::text, false)
                OR (s.name IN (j.jobname::text, j.jobname::text || ' (' || j.username || ')' COLLATE "C")
-                   AND (s.command = j.command OR s.max_attempts = 1)) IS TRUE AS has_its_name,
-               s.command = j.command AS has_its_command
+                   AND (s.command = stored_command OR s.max_attempts = 1)) IS TRUE AS has_its_name,
+               s.command = stored_command AS has_its_command
         FROM cron.job j
+        CROSS JOIN recur.pg_cron_command(j.command, j.database) stored_command
         JOIN pg_roles r ON r.rolname = j.username
         JOIN recur.schedules s ON recur.role_oid(s.owner) = r.oid AND NOT s.paused
-        WHERE j.active AND j.database = current_database()
-          AND (s.command = j.command OR s.payload -> 'pg_cron' ->> 'jobname' = j.jobname::text
+        -- A job for another database is not the schedule that runs here under the same name.
+        WHERE j.active AND (j.database = current_database() OR starts_with(s.command, recur.pg_cron_command('', j.database)))
+          AND (s.command = stored_command OR s.payload -> 'pg_cron' ->> 'jobname' = j.jobname::text
                OR starts_with(s.name, j.jobname::text))
     LOOP
         BEGIN
-            timing := recur.cron_canonical((recur.translate_pg_cron(job.schedule, false)).cron);
-        EXCEPTION WHEN invalid_parameter_value OR feature_not_supported THEN
+            timing := recur.cron_canonical((recur.translate_pg_cron(job.schedule, match_both_days)).cron);
+        EXCEPTION WHEN invalid_parameter_value THEN
             timing := NULL;
         END;
         IF job.has_its_name OR (job.has_its_command AND timing = job.cron) THEN

@@ -32,8 +32,9 @@ BEGIN
         notes := '{"The period now follows the clock, not the previous run."}';
         RETURN;
     ELSIF words[1] IN ('@reboot', '@restart') THEN
-        RAISE EXCEPTION 'pg_recur has no schedule for the start of the server'
-            USING ERRCODE = 'feature_not_supported', HINT = 'Run the command from the script that starts it.';
+        cron := 'DTSTART:19700101T000000Z RRULE:FREQ=DAILY;COUNT=1';
+        notes := '{"It runs when the server starts, while pg_cron or pg_recur_cron is there, and reads as finished."}';
+        RETURN;
     ELSIF line LIKE '@%' THEN
         fields := string_to_array(CASE WHEN words[1] IN ('@yearly', '@annually') THEN '0 0 1 1 *'
                                        WHEN words[1] = '@monthly' THEN '0 0 1 * *'
@@ -62,17 +63,19 @@ BEGIN
         END LOOP;
         known := left(known, length(substring(replace(known, ' ', '0') FROM format('^(?:%s)(?:,(?:%1$s))*', part))));
         is_readable := known IS NOT NULL AND substr(field, length(known) + 1) !~ '^[,/]'
-                       AND (known ~ '\*$' OR substr(field, length(known) + 1) !~ '^[a-z]');
+                       AND (known ~ '\*$' OR substr(field, length(known) + 1) !~ '^[a-z]')
+                       AND NOT (known ~ '(^|,) *\d+$' AND substr(field, length(known) + 1) ~ '^-');
         chosen := '{}';
         FOR piece IN SELECT coalesce(m[1]::numeric, lowest[i]) AS first, coalesce(m[3]::numeric, 1) AS step,
                             coalesce(m[2]::numeric, m[1]::numeric, highest[i]) AS last
                      FROM regexp_matches(replace(known, ' ', ''), '(?:\*|(\d+)(?:-(\d+))?)(?:/(\d+))?', 'g') m
         LOOP
-            is_readable := is_readable AND piece.step > 0 AND least(piece.first, piece.last) >= lowest[i]
+            is_readable := is_readable AND piece.step BETWEEN 1 AND 2 ^ 31 - 1 AND least(piece.first, piece.last) >= lowest[i]
                            AND greatest(piece.first, piece.last) <= highest[i];
             EXIT WHEN NOT is_readable;
             IF piece.first > piece.last THEN
-                RAISE EXCEPTION 'a range in "%" runs backwards, which pg_cron does not support', fields[i]
+                RAISE EXCEPTION 'a range in "%" runs backwards, which pg_cron does not support',
+                    regexp_replace(fields[i], '^(.{100}).+', '\1...')
                     USING ERRCODE = 'invalid_parameter_value',
                           HINT = 'Write it as a list, such as 22-23,0-2 for 22-2.';
             END IF;
@@ -87,7 +90,7 @@ BEGIN
         fields[i] := replace(known, ' ', '');
     END LOOP;
     IF NOT is_readable THEN
-        RAISE EXCEPTION 'invalid schedule: %', schedule
+        RAISE EXCEPTION 'invalid schedule: %', regexp_replace(left(schedule, 101), '^(.{100}).', '\1...')
             USING ERRCODE = 'invalid_parameter_value', DETAIL = 'pg_cron itself cannot read it.',
                   HINT = 'Give five cron fields, such as "5 4 * * *", or 1 to 59 seconds, such as "30 seconds".';
     END IF;

@@ -1,0 +1,1 @@
+-- Installed by pg_recur's "make install-pg-cron-alias". Every version of the alias is the same.

@@ -1,0 +1,131 @@
+// The worker that runs a job in another database, which need not have any extension.
+#include "pg/command.h"
+#include "pg/compat.h"
+#include "pg/role.h"
+#include "pg/settings.h"
+#include "pg_cron/errand.h"
+#include "worker/login.h"
+#include "worker/statement_log.h"
+
+namespace recur::pg_cron {
+namespace {
+
+namespace statement_log = worker::statement_log;
+
+void log_in(const Errand& errand) {
+    // As a client gives them, so that they are also what RESET restores.
+    SetConfigOption("application_name", errand.application_name.data(), PGC_USERSET, PGC_S_CLIENT);
+    BackgroundWorkerInitializeConnectionByOid(errand.database, errand.owner,
+                                              pg::compat::kBypassLoginCheck);
+    StartTransactionCommand();
+    SetConfigOption("client_encoding", pg_encoding_to_char(errand.encoding), PGC_USERSET,
+                    PGC_S_CLIENT);
+    pg::require_login(errand.owner);
+    if (!pg::settings.enabled) {
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("recur.enabled is off in database \"%s\"", get_database_name(MyDatabaseId)),
+                errhint("Turn it on there, or make the job inactive."));
+    }
+    CommitTransactionCommand();
+    worker::login::begin_as_client();
+}
+
+QueryCompletion execute(RawStmt* statement, const char* sql) {
+    pgstat_report_query_id(0, true);
+    if (StatementTimeout > 0) {
+        enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
+    }
+    MemoryContext memory =
+        AllocSetContextCreate(MessageContext, "pg_recur_cron statement", ALLOCSET_DEFAULT_SIZES);
+    MemoryContextSwitchTo(memory);
+    const CommandTag tag = CreateCommandTag(statement->stmt);
+    const bool needs_snapshot = analyze_requires_snapshot(statement);
+    if (needs_snapshot) {
+        PushActiveSnapshot(GetTransactionSnapshot());
+    }
+    List* queries = pg_analyze_and_rewrite_fixedparams(statement, sql, nullptr, 0, nullptr);
+    List* plans = pg_plan_queries(queries, sql, CURSOR_OPT_PARALLEL_OK, nullptr);
+    if (needs_snapshot) {
+        PopActiveSnapshot();
+    }
+    Portal portal = CreatePortal("", true, true);
+    portal->visible = false;
+    PortalDefineQuery(portal, nullptr, sql, tag, plans, nullptr);
+    PortalStart(portal, nullptr, 0, InvalidSnapshot);
+    MemoryContextSwitchTo(CurTransactionContext);
+    QueryCompletion completion;
+    pg::compat::run_portal(portal, None_Receiver, &completion);
+    PortalDrop(portal, false);
+    MemoryContextSwitchTo(CurTransactionContext);
+    MemoryContextDelete(memory);
+    disable_timeout(STATEMENT_TIMEOUT, false);
+    return completion;
+}
+
+// The shape of exec_simple_query(): several statements share a transaction.
+QueryCompletion run(const char* command) {
+    SetCurrentStatementStartTimestamp();
+    StartTransactionCommand();
+    MemoryContextSwitchTo(MessageContext);
+    const char* sql = pg_client_to_server(command, static_cast<int>(strlen(command)));
+    debug_query_string = sql;
+    pgstat_report_activity(STATE_RUNNING, sql);
+    List* statements = pg::parse_command(sql);
+    const statement_log::Entry entry = statement_log::before(sql, statements, nullptr);
+    const int count = list_length(statements);
+    QueryCompletion completion{};
+    for (int i = 0; i < count; i++) {
+        RawStmt* statement = list_nth_node(RawStmt, statements, i);
+        if (count > 1) {
+            BeginImplicitTransactionBlock();
+        }
+        const bool controls_transaction = IsA(statement->stmt, TransactionStmt);
+        completion = execute(statement, sql);
+        if (i == count - 1) {
+            statement_log::after(entry);
+            EndImplicitTransactionBlock();
+            CommitTransactionCommand();
+        } else if (controls_transaction) {
+            CommitTransactionCommand();
+            StartTransactionCommand();
+        } else {
+            CommandCounterIncrement();
+        }
+    }
+    if (IsTransactionBlock()) {
+        ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+                errmsg("the job's command left a transaction open"),
+                errdetail("That transaction was rolled back."),
+                errhint("End the command with COMMIT, or leave out the BEGIN."));
+    }
+    return completion;
+}
+
+}  // namespace
+
+// PostgreSQL reports an error, which reaches the executor, and ends the process.
+extern "C" PGDLLEXPORT void recur_cron_errand_main(Datum handle) {
+    pqsignal(SIGTERM, die);
+    BackgroundWorkerUnblockSignals();
+    dsm_segment* segment = dsm_attach(DatumGetUInt32(handle));
+    if (segment == nullptr) {
+        proc_exit(0);
+    }
+    auto* errand = static_cast<Errand*>(dsm_segment_address(segment));
+    auto* queue = reinterpret_cast<shm_mq*>(errand->queue.data());
+    shm_mq_set_sender(queue, MyProc);
+    pq_redirect_to_shm_mq(segment, shm_mq_attach(queue, segment, nullptr));
+    MessageContext =
+        AllocSetContextCreate(TopMemoryContext, "MessageContext", ALLOCSET_DEFAULT_SIZES);
+
+    log_in(*errand);
+    const QueryCompletion completion = run(errand->command());
+    const CommandTag tag = completion.commandTag;
+    snprintf(errand->result.data(), errand->result.size(), "%s%s%s", GetCommandTagName(tag),
+             tag == CMDTAG_INSERT ? " 0" : "",
+             command_tag_display_rowcount(tag) ? psprintf(" " UINT64_FORMAT, completion.nprocessed)
+                                               : "");
+    proc_exit(0);
+}
+
+}  // namespace recur::pg_cron
