@@ -92,6 +92,7 @@ void begin_job(int64 job_id, int32 attempt) {
         report.done = report.total = std::nullopt;
         report.note.set(std::nullopt);
         report.last_message.set(std::nullopt);
+        report.seconds_since_stop = 0;
     });
 }
 
@@ -108,6 +109,15 @@ void set(int64 done, std::optional<int64> total, std::optional<std::string_view>
 void set_last_message(std::string_view message) {
     change(mine, [&](Report& report) { report.last_message.set(message); });
 }
+
+// Without the lock, which the interrupted code may hold. A reader sees the old number or the new.
+void set_seconds_since_stop(int seconds) {
+    if (mine >= 0) {
+        *static_cast<volatile int*>(&reports[mine].seconds_since_stop) = seconds;
+    }
+}
+
+Report read_own() { return mine >= 0 ? reports[mine] : Report{}; }
 
 int entry_count() { return reports != nullptr ? max_worker_processes : 0; }
 

@@ -34,6 +34,7 @@ struct Report {
     std::optional<int64> total;
     Text note;
     Text last_message;
+    int seconds_since_stop;  // 0 unless the job has been told to stop
 };
 
 // While the library is preloaded.
@@ -45,6 +46,10 @@ void begin_job(int64 job_id, int32 attempt);
 void end_job();
 void set(int64 done, std::optional<int64> total, std::optional<std::string_view> note);
 void set_last_message(std::string_view message);
+Report read_own();
+
+// Safe in a signal handler.
+void set_seconds_since_stop(int seconds);
 
 // For anyone. There are no entries if the library was not preloaded.
 int entry_count();

@@ -1,5 +1,6 @@
 #include "pg/command.h"
 
+#include "pg/compat.h"
 #include "pg/error_callback.h"
 
 namespace recur::pg {
@@ -68,6 +69,9 @@ bool detaches_concurrently(const AlterTableStmt* statement) {
 
 // The callers of PreventInTransactionBlock().
 bool must_run_alone(Node* statement) {
+    if (const auto table = compat::table_to_cluster(statement)) {
+        return means_many_tables(*table);
+    }
     switch (nodeTag(statement)) {
         case T_AlterSystemStmt:
         case T_CreateSubscriptionStmt:
@@ -84,8 +88,6 @@ bool must_run_alone(Node* statement) {
             return reaches_publisher(castNode(AlterSubscriptionStmt, statement));
         case T_AlterTableStmt:
             return detaches_concurrently(castNode(AlterTableStmt, statement));
-        case T_ClusterStmt:
-            return means_many_tables(castNode(ClusterStmt, statement)->relation);
         case T_DiscardStmt:
             return castNode(DiscardStmt, statement)->target == DISCARD_ALL;
         case T_DropStmt:
@@ -140,14 +142,47 @@ List* parse_command(const char* command) {
     return statements;
 }
 
-StatementKind kind_of(Node* statement) {
+StatementKind kind_of(Node* statement, bool is_whole_command) {
     if (IsA(statement, TransactionStmt)) {
         return kind_of_control(castNode(TransactionStmt, statement));
     }
     if (IsA(statement, CallStmt) || IsA(statement, DoStmt)) {
         return StatementKind::procedure;
     }
-    return must_run_alone(statement) ? StatementKind::solitary : StatementKind::ordinary;
+    if (must_run_alone(statement)) {
+        return StatementKind::solitary;
+    }
+    // LOCK, which a job may use to wait for others, is refused outside a block.
+    return is_whole_command && !IsA(statement, LockStmt) ? StatementKind::lone
+                                                         : StatementKind::ordinary;
+}
+
+bool is_query(const Node* statement) {
+    return IsA(statement, SelectStmt) || IsA(statement, InsertStmt) || IsA(statement, UpdateStmt) ||
+           IsA(statement, DeleteStmt) || IsA(statement, MergeStmt);
+}
+
+bool sets_up_session(const Node* statement) {
+    if (IsA(statement, TransactionStmt)) {
+        return kind_of_control(reinterpret_cast<const TransactionStmt*>(statement)) !=
+               StatementKind::solitary;
+    }
+    return IsA(statement, VariableSetStmt) || IsA(statement, DiscardStmt) ||
+           IsA(statement, LoadStmt);
+}
+
+bool imports_snapshot(const Node* statement) {
+    const auto* set = reinterpret_cast<const VariableSetStmt*>(statement);
+    return IsA(statement, VariableSetStmt) && set->kind == VAR_SET_MULTI &&
+           strcmp(set->name, "TRANSACTION SNAPSHOT") == 0;
+}
+
+const char* command_tag(const QueryCompletion& completion) {
+    const CommandTag tag = completion.commandTag;
+    return command_tag_display_rowcount(tag)
+               ? psprintf("%s %s" UINT64_FORMAT, GetCommandTagName(tag),
+                          tag == CMDTAG_INSERT ? "0 " : "", completion.nprocessed)
+               : GetCommandTagName(tag);
 }
 
 }  // namespace recur::pg

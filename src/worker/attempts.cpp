@@ -3,6 +3,8 @@
 #include "gates/requests.h"
 #include "ipc/on_commit.h"
 #include "job/current.h"
+#include "job/position.h"
+#include "worker/commits.h"
 #include "worker/job_log.h"
 
 namespace recur::worker {
@@ -57,6 +59,7 @@ void Claim::add(const Row& job) {
         timeout = job.has(job::timeout) ? pg::duration_of(job.get(job::timeout)) : 0s;
         command = copy_of(job::command);
         handler = copy_of(job::handler);
+        search_path = command != nullptr ? copy_of(job::search_path) : nullptr;
     } else if (count == room) {
         attempts = static_cast<Attempt*>(repalloc(attempts, sizeof(Attempt) * (room *= 2)));
     }
@@ -69,20 +72,34 @@ void Claim::add(const Row& job) {
     MemoryContextSwitchTo(caller);
 }
 
+void Claim::read_position(Store& store, const Row& job) {
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+    if (auto found = jobs::position::find(store, job)) {
+        store.detoast(*found);
+        auto* copy = static_cast<Row*>(palloc(sizeof(Row)));
+        *copy = *found;
+        position = copy;
+    }
+    MemoryContextSwitchTo(caller);
+}
+
 void mark_committed(Store& store, const Group& group, const char* result) {
-    const jobs::current::Wishes wishes = jobs::current::wishes();
+    const Jsonb* output = jobs::current::wishes().output;
+    const std::optional<Duration> snooze = commits::snooze();
     for (const Attempt& attempt : group) {
         auto job = lock_attempt(store, *group.claim, attempt, Wait::yes);
         if (!job || is_cancelled(store, attempt)) {
             ereport(ERROR, errcode(kCancelled.sqlstate), errmsg("%s", kCancelled.message));
         }
         job->set(job::result, result);
-        if (wishes.output != nullptr) {
-            job->set(job::output, PointerGetDatum(wishes.output));
+        if (output != nullptr) {
+            job->set(job::output, PointerGetDatum(output));
         }
-        if (wishes.snooze) {
-            gates::apply(store, *job, {Event::snooze, add(pg::now(), *wishes.snooze)});
+        if (snooze) {
+            commits::note_snooze(store, *job);
+            gates::apply(store, *job, {Event::snooze, add(pg::now(), *snooze)});
         } else {
+            commits::note_success(store, *job);
             gates::apply(store, *job, {Event::succeed});
         }
     }
@@ -93,6 +110,7 @@ void charge(Store& store, const Claim& claim, const Attempt& attempt, const jobs
             Wait wait, bool may_retry) {
     if (auto job = lock_attempt(store, claim, attempt, wait)) {
         job_log::save(store);
+        commits::note_failure(store, *job);
         gates::contain_errors(store, attempt.job_id, [&](Store& own) {
             gates::fail_attempt(own, *job, failure, may_retry);
         });
@@ -102,6 +120,20 @@ void charge(Store& store, const Claim& claim, const Attempt& attempt, const jobs
 void refund(Store& store, const Claim& claim, const Attempt& attempt) {
     if (auto job = lock_attempt(store, claim, attempt, Wait::no)) {
         gates::apply(store, *job, {Event::refund});
+    }
+}
+
+void interrupt(Store& store, const Claim& claim, const Attempt& attempt,
+               const jobs::Failure& failure) {
+    if (auto job = lock_attempt(store, claim, attempt, Wait::no)) {
+        commits::note_failure(store, *job);
+        if (job->get(job::max_attempts) - job->get(job::extra_attempts) <= 1 ||
+            jobs::position::obstacle_of_job(store, *job) != nullptr) {
+            job_log::save(store);
+            gates::fail_attempt(store, *job, failure);
+        } else {
+            gates::apply(store, *job, {Event::refund});
+        }
     }
 }
 

@@ -24,12 +24,16 @@ struct Claim {
     Duration timeout = 0s;
     const char* command = nullptr;
     const char* handler = nullptr;
-    bool must_be_flushed = false;  // before it runs, whatever synchronous_commit says
+    const char* search_path = nullptr;
+    const jobs::Row* position = nullptr;  // of a job that an earlier attempt has left one
+    bool must_be_flushed = false;         // before it runs, whatever synchronous_commit says
 
     void clear();
 
     // For a job that has just been started. The first one gives the claim its work.
     void add(const jobs::Row& job);
+
+    void read_position(gates::Store& store, const jobs::Row& job);
 };
 
 // Those of a claim that one call runs.
@@ -51,6 +55,11 @@ void mark_committed(gates::Store& store, const Group& group, const char* result)
 void charge(gates::Store& store, const Claim& claim, const Attempt& attempt,
             const jobs::Failure& failure, jobs::Wait wait, bool may_retry = true);
 void refund(gates::Store& store, const Claim& claim, const Attempt& attempt);
+
+// For an attempt that had begun when the server was told to stop. It is given back unless the job
+// may start only once, or cannot go on from where it is.
+void interrupt(gates::Store& store, const Claim& claim, const Attempt& attempt,
+               const jobs::Failure& failure);
 
 // Makes the jobs pending again, each to run alone, at no cost to its attempts.
 void split_up(gates::Store& store, const Group& group);

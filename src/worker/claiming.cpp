@@ -82,6 +82,7 @@ private:
         const bool starts_batch = job.has(job::handler) &&
                                   pg::names_batch_handler(job.get(job::handler)) &&
                                   may_share_batch(job);
+        const bool has_run_before = job.has(job::started_at);
         Offer result = Offer::deferred;
         if (priority >= kFirstLowPriority && !ipc::take_permit(Permit::low_priority)) {
             lacks_low_permit_ = true;
@@ -94,6 +95,9 @@ private:
             return result;
         }
         claim_.add(job);
+        if (has_run_before) {
+            claim_.read_position(store_, job);
+        }
         claim_.must_be_flushed = claim_.must_be_flushed || is_suspect;
         batch_priority_ = starts_batch ? std::optional(priority) : std::nullopt;
         return result;

@@ -1,10 +1,6 @@
 #include "worker/custom_settings.h"
 
-#include "pg/postgres.h"
-
-#if PG_VERSION_NUM >= 190000
-#error "Check that set_hidden() still agrees with how guc.c finds a setting."
-#endif
+#include "pg/compat.h"
 
 namespace recur::worker::custom_settings {
 namespace {
@@ -12,59 +8,50 @@ namespace {
 // Each one slows the making of the next a little.
 constexpr int kMostPlaceholders = 250;
 
-// No valid name has this character, and it sorts before all that one can have.
+// No valid name has this character. It takes the place of the first, so that a library which
+// reserves the name's prefix finds nothing to warn about.
 constexpr char kMark = '\x01';
 
 struct Placeholder {
     config_generic* setting;  // null once PostgreSQL has freed or dropped it
     const char* name;
-    const char* hidden_name;
     Size libraries;  // a library that was loaded since may have claimed the name
     bool is_hidden;
 };
 
 List* placeholders = NIL;  // oldest first
 bool must_search = false;
+bool has_visible_placeholder = false;
 
 void set_hidden(Placeholder& placeholder, bool hidden) {
     placeholder.is_hidden = hidden;
-#if PG_VERSION_NUM >= 160000
-    // A hash table has this very string as its key, and does not find it while it differs.
-    const_cast<char*>(placeholder.setting->name)[0] = hidden ? kMark : placeholder.name[0];
-#else
-    placeholder.setting->name = hidden ? placeholder.hidden_name : placeholder.name;
-#endif
+    pg::compat::change_initial_of_setting(placeholder.setting,
+                                          hidden ? kMark : placeholder.name[0]);
 }
 
 void adopt(config_generic* setting) {
-    // In PostgreSQL 15 the settings are a sorted array. This name sorts right after the true one,
-    // and before those of older placeholders, so the newest can change between the two in place.
-    const char* hidden_name =
-        psprintf("%s%c%010d", setting->name, kMark, INT_MAX - list_length(placeholders));
-    const char* name = PG_VERSION_NUM >= 160000 ? pstrdup(setting->name) : setting->name;
     auto* placeholder = static_cast<Placeholder*>(palloc(sizeof(Placeholder)));
-    *placeholder = {setting, name, hidden_name, EstimateLibraryStateSpace(), false};
+    *placeholder = {setting, pstrdup(setting->name), EstimateLibraryStateSpace(), false};
     placeholders = lappend(placeholders, placeholder);
     set_hidden(*placeholder, true);
 }
 
 void hide_new_placeholders() {
-#if PG_VERSION_NUM >= 160000
-    int count = 0;
-    config_generic** settings = get_guc_variables(&count);
-#else
-    const int count = GetNumConfigOptions();
-    config_generic** settings = get_guc_variables();
-#endif
-    for (int i = 0; i < count; i++) {
-        if ((settings[i]->flags & GUC_CUSTOM_PLACEHOLDER) != 0 &&
-            settings[i]->source == PGC_S_DEFAULT && strchr(settings[i]->name, kMark) == nullptr) {
-            adopt(settings[i]);
+    List* settings = pg::compat::all_settings();
+    ListCell* cell = nullptr;
+    foreach (cell, settings) {
+        auto* setting = static_cast<config_generic*>(lfirst(cell));
+        if ((setting->flags & GUC_CUSTOM_PLACEHOLDER) == 0 || setting->source != PGC_S_DEFAULT ||
+            setting->name[0] == kMark) {
+            continue;
+        }
+        if (pg::compat::kCanRenameSettings) {
+            adopt(setting);
+        } else {
+            has_visible_placeholder = true;
         }
     }
-#if PG_VERSION_NUM >= 160000
-    pfree(static_cast<void*>(settings));
-#endif
+    list_free(settings);
 }
 
 bool is_placeholder(const char* name) {
@@ -120,6 +107,8 @@ void hide_unset() {
     }
 }
 
-bool are_too_many() { return list_length(placeholders) >= kMostPlaceholders; }
+bool need_new_process() {
+    return list_length(placeholders) >= kMostPlaceholders || has_visible_placeholder;
+}
 
 }  // namespace recur::worker::custom_settings

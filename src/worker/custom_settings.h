@@ -3,7 +3,8 @@
 // PostgreSQL creates a placeholder for such a name when it is first set, and has no call that
 // removes one. After a reset the placeholder reads '', where a new session gives NULL or an error,
 // and row-level security policies tell these apart. So the placeholder is hidden under a name that
-// no one can ask for.
+// no one can ask for. The only supported way is a new process for each such job, which is what a
+// version of PostgreSQL gets until pg/compat.h vouches for it.
 //
 // Creating a placeholder, or searching for new ones, sorts all settings and takes longer than a
 // small job. So a SET statement gets the hidden placeholder of its name back. set_config() gives no
@@ -23,6 +24,6 @@ void note_unknown_names();
 // reset, outside a transaction.
 void hide_unset();
 
-bool are_too_many();
+bool need_new_process();
 
 }  // namespace recur::worker::custom_settings

@@ -14,6 +14,7 @@
 #include "pg/role.h"
 #include "worker/claiming.h"
 #include "worker/command_hook.h"
+#include "worker/commits.h"
 #include "worker/process.h"
 #include "worker/session.h"
 #include "worker/watchdog.h"
@@ -154,11 +155,11 @@ Ending ending_of_group() {
 
 Ending run_group(const Group& next) {
     group = next;
-    session::begin_job(
-        {group.first->job_id, group.first->number, group.count == 1 ? group.first->step : nullptr});
+    session::begin_job({group.first->job_id, group.first->number,
+                        group.count == 1 ? group.first->step : nullptr, running.search_path,
+                        running.position});
     job_error = catch_error(MessageContext, run_and_mark);
     watchdog::disarm();
-    jobs::current::end();
     const Ending ending = ending_of_group();
     const bool has_failed = ending != Ending::committed;
     if (has_failed) {
@@ -176,6 +177,7 @@ Ending run_group(const Group& next) {
             attempt.has_begun = false;
         }
     }
+    jobs::current::end();
     session::end_job();
     MemoryContextReset(MessageContext);
     if (has_failed) {
@@ -200,7 +202,7 @@ void leave_to_run_alone(const Group& rest) {
     group = rest;
     insist_on([](Store& store) { split_up(store, group); });
     close_group();
-    leave(ipc::Outcome::finished);
+    session::leave_if_spent();
 }
 
 void run_in_parts(Group rest) {
@@ -248,8 +250,13 @@ void close_attempts() {
                                                  : Failure{ERRCODE_ADMIN_SHUTDOWN,
                                                            "the job's executor was terminated"});
         for (const Attempt& attempt : all_of(running)) {
-            attempt.has_begun && !is_blameless ? charge(store, running, attempt, failure, Wait::no)
-                                               : refund(store, running, attempt);
+            if (!attempt.has_begun) {
+                refund(store, running, attempt);
+            } else if (is_blameless) {
+                interrupt(store, running, attempt, failure);
+            } else {
+                charge(store, running, attempt, failure, Wait::no);
+            }
         }
     });
 }
@@ -257,6 +264,7 @@ void close_attempts() {
 // Without this the scheduler would find the jobs lost, but could not tell why.
 void close_attempts_at_exit(int /*code*/, Datum /*unused*/) {
     watchdog::disarm();
+    commits::stop();
     if (running.count == 0 && claimed.count == 0) {
         return;
     }

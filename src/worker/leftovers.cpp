@@ -9,6 +9,9 @@
 namespace recur::worker::leftovers {
 namespace {
 
+using ipc::departures::Cause;
+using ipc::departures::Reason;
+
 ProcessUtility_hook_type next_utility_hook = nullptr;
 object_access_hook_type next_object_access_hook = nullptr;
 fmgr_hook_type next_fmgr_hook = nullptr;
@@ -16,6 +19,7 @@ fmgr_hook_type next_fmgr_hook = nullptr;
 bool needs_full_reset = false;
 bool serves_one_job = false;
 bool has_run_a_job = false;
+bool asked_for_session_lock = false;
 Oid initial_user = InvalidOid;
 Oid initial_session_user = InvalidOid;
 
@@ -46,11 +50,28 @@ void see_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
                       completion);
 }
 
+bool takes_session_lock(Oid function) {
+    switch (function) {
+        case F_PG_ADVISORY_LOCK_INT8:
+        case F_PG_ADVISORY_LOCK_INT4_INT4:
+        case F_PG_ADVISORY_LOCK_SHARED_INT8:
+        case F_PG_ADVISORY_LOCK_SHARED_INT4_INT4:
+        case F_PG_TRY_ADVISORY_LOCK_INT8:
+        case F_PG_TRY_ADVISORY_LOCK_INT4_INT4:
+        case F_PG_TRY_ADVISORY_LOCK_SHARED_INT8:
+        case F_PG_TRY_ADVISORY_LOCK_SHARED_INT4_INT4:
+            return true;
+        default:
+            return false;
+    }
+}
+
 void see_object(ObjectAccessType access, Oid catalog, Oid object, int column, void* detail) {
     if (access == OAT_FUNCTION_EXECUTE && (object == F_SET_CONFIG || object == F_SETSEED)) {
         needs_full_reset = true;
         custom_settings::note_unknown_names();
     }
+    asked_for_session_lock |= access == OAT_FUNCTION_EXECUTE && takes_session_lock(object);
     if (next_object_access_hook != nullptr) {
         next_object_access_hook(access, catalog, object, column, detail);
     }
@@ -112,14 +133,33 @@ void watch() {
 
 void note_login_triggers() { serves_one_job = needs_full_reset; }
 
-void note_job_start() { has_run_a_job = true; }
+void note_job_start() {
+    has_run_a_job = true;
+    asked_for_session_lock = false;
+}
 
-bool spent() {
+bool has_asked_for_session_lock() { return asked_for_session_lock; }
+
+std::optional<Cause> why_spent() {
+    if (!has_run_a_job) {
+        return std::nullopt;
+    }
+    if (serves_one_job) {
+        return Cause{Reason::login_trigger};
+    }
+    if (const auto cause = libraries::possible_state()) {
+        return cause;
+    }
     // Once a temporary table has had buffers, no later job could set temp_buffers.
-    return has_run_a_job &&
-           (serves_one_job || libraries::may_hold_state() || custom_settings::are_too_many() ||
-            NLocBuffer != 0 || replorigin_session_origin != InvalidRepOriginId ||
-            get_backup_status() != SESSION_BACKUP_NONE);
+    if (NLocBuffer != 0) {
+        return Cause{Reason::temporary_table};
+    }
+    if (replorigin_session_origin != InvalidRepOriginId ||
+        get_backup_status() != SESSION_BACKUP_NONE) {
+        return Cause{Reason::replication};
+    }
+    return custom_settings::need_new_process() ? std::optional(Cause{Reason::custom_settings})
+                                               : std::nullopt;
 }
 
 void clean_up() {

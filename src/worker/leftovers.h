@@ -8,6 +8,8 @@
 //   - It left what no reset undoes. The process is spent, and leaves after this job.
 #pragma once
 
+#include "ipc/departures.h"
+
 namespace recur::worker::leftovers {
 
 // Starts watching. What the session has at this point is what every job may find.
@@ -19,8 +21,11 @@ void note_login_triggers();
 
 void note_job_start();
 
-// Whether no further job may run in this process.
-bool spent();
+// Whether this job may have taken an advisory lock that outlasts its transaction.
+bool has_asked_for_session_lock();
+
+// Why no further job may run in this process, if that is so.
+std::optional<ipc::departures::Cause> why_spent();
 
 // Call it outside a transaction.
 void clean_up();

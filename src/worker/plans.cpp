@@ -1,6 +1,7 @@
 #include "worker/plans.h"
 
 #include "pg/clock.h"
+#include "pg/command.h"
 #include "pg/compat.h"
 
 namespace recur::worker::plans {
@@ -145,11 +146,6 @@ Plan plan_query(RawStmt* statement, const char* sql, ParamListInfo parameters) {
     return {kept->stmt_list, kept};
 }
 
-bool is_query(const Node* statement) {
-    return IsA(statement, SelectStmt) || IsA(statement, InsertStmt) || IsA(statement, UpdateStmt) ||
-           IsA(statement, DeleteStmt) || IsA(statement, MergeStmt);
-}
-
 }  // namespace
 
 void drop_outdated() {
@@ -171,7 +167,7 @@ Plan make(RawStmt* statement, const char* sql, ParamListInfo parameters) {
         PushActiveSnapshot(GetTransactionSnapshot());
     }
     const Plan plan =
-        is_query(statement->stmt)
+        pg::is_query(statement->stmt)
             ? plan_query(statement, sql, parameters)
             : plan_once(analyze(statement, sql, type_of(parameters)), sql, parameters);
     if (needs_snapshot) {

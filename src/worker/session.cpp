@@ -5,6 +5,9 @@
 #include "pg/compat.h"
 #include "pg/error_callback.h"
 #include "pg/excerpt.h"
+#include "pg/search_path.h"
+#include "worker/commits.h"
+#include "worker/invalid_indexes.h"
 #include "worker/job_log.h"
 #include "worker/leftovers.h"
 #include "worker/login.h"
@@ -66,71 +69,14 @@ void start_anew() {
     begin_transaction();
 }
 
-// A batch that fails is run again in parts, so its procedure must not be able to commit.
-StatementKind kind_of(RawStmt* statement, ParamListInfo parameters) {
-    const bool is_batch = parameters != nullptr && parameters->params[0].ptype != JSONBOID;
-    return is_batch ? StatementKind::ordinary : pg::kind_of(statement->stmt);
-}
-
-QueryCompletion run_statement(RawStmt* statement, bool is_last, const char* sql,
-                              ParamListInfo parameters) {
-    QueryCompletion completion{CMDTAG_COMMIT, 0};
-    const StatementKind kind = kind_of(statement, parameters);
-    switch (kind) {
-        case StatementKind::commit:
-            // A trailing COMMIT waits for the mark.
-            if (!is_last) {
-                start_anew();
-            }
-            break;
-        case StatementKind::solitary:
-            // Inside BEGIN it is left to fail as it would for a client.
-            if (!IsTransactionBlock()) {
-                start_anew();
-            }
-            completion = execute(statement, sql, parameters);
-            commit_transaction();
-            begin_transaction();
-            break;
-        case StatementKind::transaction:
-            BeginImplicitTransactionBlock();
-            completion = execute(statement, sql, parameters);
-            commit_transaction();
-            begin_transaction();
-            break;
-        case StatementKind::procedure:
-            completion = execute(statement, sql, parameters);
-            CommandCounterIncrement();
-            break;
-        case StatementKind::ordinary:
-            BeginImplicitTransactionBlock();
-            completion = execute(statement, sql, parameters);
-            EndImplicitTransactionBlock();
-            CommandCounterIncrement();
-            break;
-    }
-    if (is_last && kind != StatementKind::commit && IsTransactionBlock()) {
-        ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
-                errmsg("the job's command left a transaction open"),
-                errdetail("That transaction was rolled back."),
-                errhint("End the command with COMMIT, or leave out the BEGIN."));
-    }
-    return completion;
-}
-
 const char* command_tag(const QueryCompletion& completion) {
-    const CommandTag tag = completion.commandTag;
-    if (!command_tag_display_rowcount(tag)) {
-        return GetCommandTagName(tag);
-    }
-    return MemoryContextStrdup(MessageContext,
-                               psprintf("%s %s" UINT64_FORMAT, GetCommandTagName(tag),
-                                        tag == CMDTAG_INSERT ? "0 " : "", completion.nprocessed));
+    return MemoryContextStrdup(MessageContext, pg::command_tag(completion));
 }
 
 // For the context of errors and log lines.
 struct Place {
     const char* sql;
+    ParamListInfo parameters;
     List* statements;
     int position;  // in `statements`; -1 outside them
 };
@@ -154,33 +100,149 @@ void describe_place(void* argument) {
     }
 }
 
-QueryCompletion run_command(Place& place, ParamListInfo parameters) {
+RawStmt* statement_at(const Place& place) {
+    return list_nth_node(RawStmt, place.statements, place.position);
+}
+
+// A batch that fails is run again in parts, so its procedure must not be able to commit.
+StatementKind kind_at(const Place& place) {
+    const bool is_batch =
+        place.parameters != nullptr && place.parameters->params[0].ptype != JSONBOID;
+    return is_batch ? StatementKind::ordinary
+                    : pg::kind_of(statement_at(place)->stmt, list_length(place.statements) == 1);
+}
+
+// Inside BEGIN, what follows is left to fail as it would for a client.
+void start_anew_unless_in_block() {
+    if (!IsTransactionBlock()) {
+        start_anew();
+    }
+}
+
+void drop_invalid_indexes(List* names) {
+    ListCell* cell = nullptr;
+    foreach (cell, names) {
+        MemoryContext caller = MemoryContextSwitchTo(MessageContext);
+        const char* sql = invalid_indexes::command_to_drop(static_cast<char*>(lfirst(cell)));
+        List* drop = sql != nullptr ? pg::parse_command(sql) : NIL;
+        MemoryContextSwitchTo(caller);
+        if (drop != NIL) {
+            start_anew();
+            execute(linitial_node(RawStmt, drop), sql, nullptr);
+            start_anew();
+        }
+    }
+}
+
+// Returns the command tag if it is the last statement. What that does stays uncommitted where
+// PostgreSQL allows it, so that it commits with the job's mark.
+const char* run_statement(const Place& place, StatementKind kind, List* invalid_indexes) {
+    RawStmt* statement = statement_at(place);
+    const bool is_last = place.position == list_length(place.statements) - 1;
+    if (kind == StatementKind::solitary) {
+        start_anew_unless_in_block();
+    }
+    commits::begin_statement(statement->stmt, place.position, kind);
+    if (kind == StatementKind::solitary && !IsTransactionBlock()) {
+        drop_invalid_indexes(invalid_indexes);
+    }
+
+    QueryCompletion completion{CMDTAG_COMMIT, 0};
+    switch (kind) {
+        case StatementKind::commit:
+            if (!is_last) {
+                start_anew();
+            }
+            break;
+        case StatementKind::transaction:
+            BeginImplicitTransactionBlock();
+            completion = execute(statement, place.sql, place.parameters);
+            commit_transaction();
+            begin_transaction();
+            break;
+        case StatementKind::ordinary:
+            BeginImplicitTransactionBlock();
+            completion = execute(statement, place.sql, place.parameters);
+            EndImplicitTransactionBlock();
+            break;
+        case StatementKind::lone:
+        case StatementKind::procedure:
+        case StatementKind::solitary:
+            completion = execute(statement, place.sql, place.parameters);
+            break;
+    }
+    CommandCounterIncrement();
+    invalid_indexes::refuse_if_passed_over(statement->stmt);
+    const char* result = is_last ? command_tag(completion) : nullptr;
+    commits::end_statement(statement->stmt, result);
+
+    // What asks for an immediate commit has done something that a rollback could not undo.
+    const bool may_wait = (MyXactFlags & XACT_FLAGS_NEEDIMMEDIATECOMMIT) == 0;
+    if ((kind == StatementKind::lone && !may_wait) ||
+        (kind == StatementKind::solitary && !(is_last && may_wait)) ||
+        (kind == StatementKind::procedure && !is_last && commits::is_procedure_settled())) {
+        start_anew_unless_in_block();
+    }
+    return result;
+}
+
+// For a statement that an earlier attempt has committed. The transactions are those of that
+// attempt, so that a SET LOCAL ends where it did, and a SET that was rolled back is rolled back
+// again.
+void pass_over(const Place& place, StatementKind kind) {
+    const Node* statement = statement_at(place)->stmt;
+    if (pg::sets_up_session(statement) && !pg::imports_snapshot(statement)) {
+        run_statement(place, kind, NIL);
+    } else if (kind == StatementKind::solitary || kind == StatementKind::procedure) {
+        start_anew_unless_in_block();
+    }
+}
+
+const char* run_command(Place& place) {
     MemoryContext caller = MemoryContextSwitchTo(MessageContext);
     place.statements = pg::parse_command(place.sql);
     MemoryContextSwitchTo(caller);
     const statement_log::Entry entry =
-        statement_log::before(place.sql, place.statements, parameters);
+        statement_log::before(place.sql, place.statements, place.parameters);
+    const commits::Start start = commits::begin_command(place.statements);
+    if (current.search_path != nullptr) {
+        pg::search_path::require_schemas(current.search_path);
+    }
 
-    QueryCompletion completion{};
-    const int count = list_length(place.statements);
-    for (place.position = 0; place.position < count; place.position++) {
+    const char* result = start.result;
+    StatementKind kind{};
+    for (place.position = 0; place.position < list_length(place.statements); place.position++) {
         watchdog::raise_if_stopped();
-        completion = run_statement(list_nth_node(RawStmt, place.statements, place.position),
-                                   place.position == count - 1, place.sql, parameters);
+        kind = kind_at(place);
+        if (place.position < start.statements) {
+            pass_over(place, kind);
+        } else {
+            result = run_statement(place, kind, start.new_indexes);
+        }
+    }
+    place.position--;
+    // A trailing COMMIT waits for the mark.
+    if (kind != StatementKind::commit && IsTransactionBlock()) {
+        ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+                errmsg("the job's command left a transaction open"),
+                errdetail("That transaction was rolled back."),
+                errhint("End the command with COMMIT, or leave out the BEGIN."));
     }
     place.position = -1;
     // Deferred triggers are the job's code too. Under a savepoint only the commit may fire them.
     if (!IsSubTransaction()) {
         AfterTriggerFireDeferred();
     }
+    commits::end_command();
     statement_log::after(entry);
-    return completion;
+    return result;
 }
 
 }  // namespace
 
 void open() {
     login::complete();
+    commits::watch();
     ipc::progress::take_entry(ipc::own_slot::lane().owner);
 }
 
@@ -190,11 +252,17 @@ void begin_job(const Job& job) {
     login::name_after_job(job.id);
     plans::drop_outdated();
     ipc::progress::begin_job(job.id, job.attempt);
+    commits::begin(job.id, job.attempt, job.position);
     job_log::start(job.id, job.attempt);
+    if (job.search_path != nullptr) {
+        pg::search_path::enter(job.search_path, namespace_search_path, GUC_ACTION_SET);
+    }
 }
 
 void end_job() {
     job_log::discard();
+    pg::search_path::leave();
+    commits::end();
     ipc::progress::end_job();
     login::name_after_job(0);
     current = {};
@@ -210,12 +278,12 @@ const char* run(const char* sql, std::optional<Datum> payload, Oid payload_type)
     debug_query_string = sql;
     pgstat_report_activity(STATE_RUNNING, sql);
     ParamListInfo parameters = payload ? payload_parameter(*payload, payload_type) : nullptr;
-    Place place{sql, NIL, -1};
-    const QueryCompletion completion = pg::with_error_callback(
-        describe_place, &place, [&] { return run_command(place, parameters); });
+    Place place{sql, parameters, NIL, -1};
+    const char* result =
+        pg::with_error_callback(describe_place, &place, [&] { return run_command(place); });
     watchdog::pause();
     debug_query_string = nullptr;
-    return command_tag(completion);
+    return result;
 }
 
 void commit() {
@@ -224,13 +292,17 @@ void commit() {
 }
 
 void reset() {
+    commits::stop();
     job_log::stop();
     leftovers::clean_up();
 }
 
-bool is_spent() { return leftovers::spent() || login::is_outdated(); }
+bool is_spent() { return leftovers::why_spent() || login::is_outdated(); }
 
 void leave_if_spent() {
+    if (const auto cause = leftovers::why_spent()) {
+        ipc::departures::count(ipc::own_slot::lane().owner, *cause);
+    }
     if (is_spent()) {
         leave(ipc::Outcome::finished);
     }

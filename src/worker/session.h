@@ -7,17 +7,20 @@
 //     end_job()
 #pragma once
 
-#include "pg/postgres.h"
+#include "table/row.h"
 
 namespace recur::worker::session {
 
 // Leaves the process if the owner's login would fail.
 void open();
 
+// What it points to must last until end_job().
 struct Job {
     int64 id;  // of a batch, its first job's
     int32 attempt;
-    const char* step;  // null unless it is a step's job; must last until end_job()
+    const char* step;            // null unless it is a step's job
+    const char* search_path;     // the schemas that its command was given with, or null
+    const table::Row* position;  // null unless an earlier attempt has left one
 };
 
 // Call these outside a transaction.

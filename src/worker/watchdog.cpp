@@ -1,6 +1,7 @@
 #include "worker/watchdog.h"
 
 #include "ipc/own_slot.h"
+#include "ipc/progress.h"
 #include "pg/clock.h"
 #include "pg/compat.h"
 #include "pg/signals.h"
@@ -45,6 +46,7 @@ void on_deadline() { stop(Stop::timeout); }
 void on_tick() {
     if (armed != 0 && stop_reason != 0) {
         ticks_since_stop = ticks_since_stop + 1;
+        ipc::progress::set_seconds_since_stop(committing == 0 ? ticks_since_stop : 0);
         if (ticks_since_stop >= kTicksOfGrace) {
             interrupt();
         }

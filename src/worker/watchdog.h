@@ -1,5 +1,6 @@
 // Stops the running job at its timeout or on recur.cancel(): first as a query cancel, and if the
-// job catches that and goes on, by ending the process.
+// job catches that and goes on, by ending the process. Code that takes no interrupts at all, such
+// as a loop in PL/Perl, withstands both, and recur.health() then says so.
 //
 // It never interrupts a commit that is past the job's own code. All that such a commit can wait for
 // is a synchronous standby, and a cancel would end only the wait: the job would read `succeeded`
