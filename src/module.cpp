@@ -1,6 +1,7 @@
 // Loading the library: settings, hooks and the launcher.
 #include "hooks/databases.h"
 #include "hooks/ddl_guard.h"
+#include "hooks/jit.h"
 #include "hooks/locks.h"
 #include "hooks/owned_rows.h"
 #include "hooks/repairs.h"
@@ -13,6 +14,7 @@
 #include "ipc/queues.h"
 #include "launcher/launcher.h"
 #include "pg/settings.h"
+#include "pg_cron/install.h"
 #include "update/obstacles.h"
 #include "update/waiting.h"
 
@@ -86,6 +88,7 @@ void install_hooks() {
     ExecutorStart_hook = start_executor;
     next_object_access_hook = object_access_hook;
     object_access_hook = access_object;
+    hooks::keep_jit_from_views();
 }
 
 }  // namespace
@@ -101,6 +104,7 @@ void _PG_init() {
     recur::pg::define_settings();
     recur::ipc::on_commit::register_callbacks();
     recur::install_hooks();
+    recur::pg_cron::install();
     // pg_upgrade starts both servers, and neither may run a job.
     if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade) {
         recur::ipc::request_pool();
