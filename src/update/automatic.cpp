@@ -26,7 +26,6 @@ void alter_as_owner(const Extension& extension) {
 }  // namespace
 
 void alter_extensions(List* outdated) {
-    PushActiveSnapshot(GetTransactionSnapshot());
     // The database's owner, who is no superuser, may have set these, and must not change what the
     // scripts mean. Under Citus every node has a scheduler, and updates itself after its restart.
     with_settings({{"search_path", "pg_catalog, pg_temp"},
@@ -41,7 +40,6 @@ void alter_extensions(List* outdated) {
                           alter_as_owner(*static_cast<Extension*>(lfirst(cell)));
                       }
                   });
-    PopActiveSnapshot();
 }
 
 void report_success(const char* database, List* updated) {

@@ -12,9 +12,6 @@ namespace {
 
 constexpr Duration kHeldUpPause = 500ms;
 
-// A try that fails has kept readers out, and leaves dead rows in the catalogs.
-constexpr Duration kFailurePause = 3s;
-
 MemoryContext memory = nullptr;
 const char* database = nullptr;  // its name, in `memory`
 bool is_core_outdated = false;
@@ -25,8 +22,16 @@ void stand_back(Duration pause, const char* obstacle, const ErrorData* error = n
     update::report_obstacle(database, obstacle, error);
 }
 
+// A try that fails has kept readers out, and leaves dead rows in the catalogs.
+Duration pause_after_failure() {
+    const auto obstacle = update::find_obstacle();
+    const Duration failing_for = obstacle ? pg::steady_now() - obstacle->since : 0s;
+    return std::clamp<Duration>(failing_for / 10, 2s, kLongestSleep);
+}
+
 void try_to_update() {
     begin_own_transaction(Flush::now);
+    PushActiveSnapshot(GetTransactionSnapshot());
     MemoryContextSwitchTo(memory);
     is_core_outdated = update::is_outdated();
     database = get_database_name(MyDatabaseId);
@@ -43,6 +48,7 @@ void try_to_update() {
         updated = update::outdated_extensions();
         update::alter_extensions(updated);
     }
+    PopActiveSnapshot();
     commit_transaction();
     if (updated != NIL) {
         is_core_outdated = false;
@@ -60,7 +66,7 @@ std::optional<Duration> update_extension() {
         database = "";
         if (const ErrorData* error = catch_error(memory, try_to_update)) {
             MemoryContextSwitchTo(memory);
-            stand_back(kFailurePause, psprintf("has failed: %s", error->message), error);
+            stand_back(pause_after_failure(), psprintf("has failed: %s", error->message), error);
             MemoryContextSwitchTo(TopMemoryContext);
         }
         MemoryContextReset(memory);

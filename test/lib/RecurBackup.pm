@@ -46,6 +46,7 @@ sub fill_database
 	wait_until($node, "SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = '$db'");
 	$node->safe_psql(
 		$db, q{
+		SET recur.enabled = on;
 		SET ROLE alice;
 		SELECT recur.enqueue('SELECT work.run()', unique_key => 'due');
 		SELECT recur.enqueue('SELECT work.run()', '2999-01-01', unique_key => 'later');

@@ -15,7 +15,7 @@ our @EXPORT = qw(@RELEASES $CURRENT $VERSIONS release_bindir create_outdated swi
 
 our @RELEASES = qw(0.1.0 0.2.0);
 our $CURRENT = '0.3.0';
-our $VERSIONS = q{SELECT string_agg(DISTINCT extversion, ' ') FROM pg_extension WHERE extname LIKE 'pg\_recur%'};
+our $VERSIONS = q{SELECT string_agg(DISTINCT extversion, ' ') FROM pg_extension WHERE extname ~ '^pg_recur'};
 
 # The server that scripts/test has given a release, in the variable $prefix_0_1_0 or the like.
 sub release_bindir

@@ -50,7 +50,8 @@ is(outcome($node, sql($node, q{SELECT recur.enqueue('SELECT 1')}, db => 'cast_fr
 
 # A standby has the new library first. It follows its primary's update, or makes its own once promoted.
 create_outdated($node, 'followed', $previous);
-sql($node, q{INSERT INTO recur.schedules (name, cron, time_zone, owner, command) VALUES ('x', '0 0 1 1 *', 'UTC', user::text::recur.role, 'SELECT 1')},
+sql($node, q{INSERT INTO recur.schedules (name, cron, time_zone, owner, command, next_fire_at)
+	VALUES ('x', '0 0 1 1 *', 'UTC', user::text::recur.role, 'SELECT 1', '2100-01-01')},
 	db => 'followed');
 $node->backup('backup');
 my $standby = PostgreSQL::Test::Cluster->new('standby');

@@ -32,4 +32,4 @@ $$;
 DROP FUNCTION recur.find_misfit(oid);
 
 -- The gates may judge the old rows otherwise, and a restore into the old tables has asked for no review.
-INSERT INTO recur.requests (id, action) VALUES (gen_random_uuid(), 'settle_all');
+INSERT INTO recur.requests (id, action) VALUES (gen_random_uuid(), 'review_all');
