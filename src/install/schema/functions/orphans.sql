@@ -12,6 +12,7 @@ BEGIN
     END IF;
     DELETE FROM recur.job_errors WHERE NOT EXISTS (SELECT FROM recur.jobs WHERE id = job_id);
     DELETE FROM recur.job_log WHERE NOT EXISTS (SELECT FROM recur.jobs WHERE id = job_id);
+    DELETE FROM recur.job_positions WHERE NOT EXISTS (SELECT FROM recur.jobs WHERE id = job_id);
     RETURN NULL;
 END
 $$;
