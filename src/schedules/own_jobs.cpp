@@ -1,6 +1,7 @@
 #include "schedules/own_jobs.h"
 
 #include "job/options.h"
+#include "job/position.h"
 #include "job/steps.h"
 #include "job/writer.h"
 
@@ -43,7 +44,8 @@ void adopt_definition(Row& job, const Row& schedule, std::optional<WallTime> run
 }
 
 bool follows_schedule(table::Store& store, const Row& job) {
-    return job.get(job::attempt) == 0 || !has_declared_steps(store, job);
+    return !job.has(job::started_at) ||
+           !(has_declared_steps(store, job) || position::is_part_way(store, job));
 }
 
 Duration spread_offset(const Row& schedule) {
