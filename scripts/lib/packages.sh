@@ -43,7 +43,7 @@ find_debian_major() {
 
 # Settles PG_CONFIG and pg_major, and installs what a build needs.
 choose_postgres() {
-    local packages=(g++ make pkg-config libicu-dev) debian_major
+    local packages=(g++ make pkg-config libicu-dev libcurl4-openssl-dev) debian_major
     PG_CONFIG=${PG_CONFIG:-$(command -v pg_config || echo /usr/bin/pg_config)}
     [[ $PG_CONFIG == */* ]] || PG_CONFIG=$(command -v "$PG_CONFIG" || echo "$PG_CONFIG")
     # On Debian this one is a wrapper, which is also there when no server is.
