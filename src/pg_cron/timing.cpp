@@ -4,7 +4,8 @@
 #include "ipc/pool.h"
 #include "pg_cron/request.h"
 #include "pg_cron/settings.h"
-#include "schedules/definition.h"
+#include "schedules/repeats.h"
+#include "schedules/timing_checks.h"
 
 namespace recur::pg_cron {
 namespace {
