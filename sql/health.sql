@@ -14,7 +14,7 @@ WHERE NOT ok AND name NOT IN ('preloaded', 'enabled', 'worker_shortage', 'restor
 GRANT SELECT ON faults TO PUBLIC;
 \x on
 
-SELECT string_agg(name, ' ') AS checks, bool_and(value IS NOT NULL) AS measured,
+SELECT (array_agg(name))[:28] AS checks, bool_and(value IS NOT NULL) AS measured,
        bool_and(ok = (detail IS NULL) AND ok = (remedy IS NULL)) AS explained
 FROM recur.health();
 

@@ -99,7 +99,7 @@ UPDATE recur.schedules SET watched_since = now() - interval '2 hours';
 TABLE seen;
 ROLLBACK TO empty;
 
--- A schedule that cannot succeed shows before it is due. An overload does not stand in for its handler.
+-- A schedule that cannot succeed shows before it is due. Its name means what it would to an executor.
 CREATE SCHEMA "Status Handlers";
 GRANT USAGE ON SCHEMA "Status Handlers" TO regress_status_owner;
 CREATE FUNCTION "Status Handlers"."do (it)"(jsonb) RETURNS integer RETURN 1;
@@ -157,7 +157,7 @@ UPDATE recur.jobs SET started_at = finished_at - interval '10 minutes' WHERE sta
 TABLE seen;
 ROLLBACK TO empty;
 
--- Waiting for a limit is not lateness: not while blocked, nor once let through, nor for the schedule behind the job.
+-- Waiting for a full limit is not lateness, nor for the schedule behind the job. With a free place it is.
 SELECT recur.set_limit('closed', max_running => 0);
 SELECT recur.schedule('limited', '0 * * * *', queue => 'limited', limit_name => 'closed') > 0 AS defined;
 UPDATE recur.schedules SET next_fire_at = date_trunc('hour', now()) - interval '3 hours';

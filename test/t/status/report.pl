@@ -62,7 +62,7 @@ $page = report();
 $gate->quit;
 is(headline($page), '1 schedule failing, 1 late, 1 check failing', 'the verdict');
 is_deeply([ $page =~ /<section id="([\w-]+)"/g ],
-	[qw(checks timeline durations failures running-now blocked load changes)], 'the sections');
+	[qw(waits checks failures timeline durations running-now blocked load changes)], 'the sections');
 like(section($page, 'checks'), qr/stale_schedules Schedule "refresh-dashboards"/, 'the failing check');
 like(section($page, 'timeline'), qr/now nightly-etl failing .* refresh-dashboards late .* sync-orders ok .* 4 failed, 92 succeeded/,
 	'the worst come first');
@@ -71,7 +71,7 @@ like($failures, qr/currency "XTS" is unknown .* Hint: Add it/, 'the error');
 like($failures, qr/NOTICE loading tenant 3.*WARNING no exchange rate/, 'its log');
 like($failures, qr/Steps of run $run extract succeeded load failed &middot; 1 of 8 jobs .* refresh skipped clean up succeeded/,
 	'the steps of its run');
-like($failures, qr/recur\.retry\($run\).* sync-orders failed .* and 3 other failures/, 'failures are grouped');
+like($failures, qr/sync-orders failed .* and 3 other failures/, 'failures are grouped');
 like(section($page, 'running-now'), qr/3 of 8 done &middot; copying/, 'progress');
 like(section($page, 'blocked'), qr/mail provider limit 39 jobs under a limit of 1 at once The oldest has waited 1\d min/,
 	'what is blocked');

@@ -12,14 +12,15 @@ DECLARE
     calendar_end record;
     doubled record;
     uncallable record;
+    unstartable record;
 BEGIN
     SELECT count(*) AS count, min(owner::text) AS example INTO locked_out
-    FROM (SELECT owner FROM recur.schedules WHERE NOT paused
+    FROM (SELECT owner FROM recur.schedules WHERE NOT paused AND next_fire_at IS NOT NULL
           UNION
           SELECT owner FROM recur.jobs WHERE state = 'pending' AND NOT held AND queue IS NULL
           UNION
           SELECT owner FROM recur.jobs WHERE state = 'pending' AND NOT held AND queue IS NOT NULL) work
-    WHERE recur.role_oid(owner) NOT IN (SELECT oid FROM pg_roles WHERE recur.role_can_run_jobs(oid));
+    WHERE NOT recur.role_can_run_jobs(recur.role_oid(owner));
 
     -- Planning is most of the cost, so each schedule is planned once for both checks.
     SELECT count(*) FILTER (WHERE is_future) AS future, min(name) FILTER (WHERE is_future) AS future_example,
@@ -41,15 +42,24 @@ BEGIN
     FROM recur.pg_cron_doubles()
     ORDER BY schedule_name LIMIT 1;
 
-    SELECT sum(schedules) OVER () AS count, example, handler INTO uncallable
+    SELECT sum(schedules) OVER () AS count, example, handler, recur.handler_problem(handler, owner) AS problem
+    INTO uncallable
     FROM (SELECT used.handler, recur.role_oid(owner) AS owner, count(*) AS schedules, min(name) AS example
           FROM recur.schedules s, LATERAL (VALUES (s.handler), (s.on_failure)) used (handler)
           WHERE (s.handler IS NOT NULL OR s.on_failure IS NOT NULL) AND used.handler IS NOT NULL
             AND NOT paused AND next_fire_at IS NOT NULL
           GROUP BY 1, 2
           OFFSET 0) uses
-    WHERE owner IN (SELECT oid FROM pg_roles) AND NOT recur.can_call_handler(handler, owner)
+    WHERE recur.handler_problem(handler, owner) IS NOT NULL
     ORDER BY example LIMIT 1;
+
+    SELECT count(*) OVER () AS count, name, work_problem INTO unstartable
+    FROM recur.conditions
+    WHERE id = ANY (ARRAY(SELECT id FROM recur.schedules
+                          WHERE command IS NOT NULL AND recur.search_path_problem(search_path, recur.role_oid(owner)) IS NOT NULL
+                             OR queue LIKE '%:%' AND recur.queue_problem(queue, recur.role_oid(owner)) IS NOT NULL))
+      AND has_work_ahead
+    ORDER BY name LIMIT 1;
 
     RETURN QUERY
     SELECT name, ok, value::numeric, detail COLLATE "default", remedy COLLATE "default"
@@ -74,9 +84,11 @@ BEGIN
          format('Deactivate it with cron.alter_job(%s, active => false), and keep deploys from bringing it back.',
                 doubled.jobid)),
         ('missing_handlers', uncallable.count IS NULL, uncallable.count,
-         format('Schedule "%s" needs handler %s, which is gone or which its owner may not call.',
-                uncallable.example, uncallable.handler),
-         'Create the handler again, grant EXECUTE on it, or name another with recur.alter_schedule().')
+         format('Schedule "%s" cannot call handler %s: %s.', uncallable.example, uncallable.handler, uncallable.problem),
+         'Create the handler again, grant EXECUTE on it, or name another with recur.alter_schedule().'),
+        ('unstartable_schedules', unstartable.count IS NULL, unstartable.count,
+         format('The work of schedule "%s" cannot start: %s.', unstartable.name, unstartable.work_problem),
+         'Put back what it needs, or define it again with recur.schedule().')
     ) checks (name, ok, value, detail, remedy);
 END
 $$;

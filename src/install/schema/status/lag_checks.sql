@@ -15,26 +15,35 @@ DECLARE
     stale record;
     hung record;
     starved record;
+    locked record;
+    oversleeping record;
+    held_up record;
 BEGIN
     SELECT name, checked_at - next_fire_at AS lag INTO late_schedule
     FROM recur.schedules
     WHERE next_fire_at < checked_at AND NOT paused AND NOT waiting AND problem IS NULL
     ORDER BY next_fire_at, id LIMIT 1;
 
-    SELECT name, checked_at - occurrence_due_at AS lag INTO waiting_schedule
+    SELECT name, checked_at - occurrence_due_at AS lag,
+           CASE WHEN lock_wait IS NOT NULL THEN 'That job waits for a lock: see lock_waits.'
+                WHEN awaits IS NOT NULL THEN format('That job waits for schedule "%s": see its row in recur.status.', awaits)
+                WHEN run_behind_writers IS NOT NULL THEN 'That job waits for writers: see its row in recur.status.'
+           END AS cause
+    INTO waiting_schedule
     FROM recur.conditions
     WHERE occurrence_due_at < checked_at AND NOT paused AND waiting
     ORDER BY occurrence_due_at, id LIMIT 1;
 
-    -- A job that its limit has just let through still has its old run_at, so all with a limit count as limit_wait.
     SELECT id, checked_at - run_at AS lag INTO late_job
     FROM recur.jobs
-    WHERE run_at < checked_at AND state = 'pending' AND NOT held AND queue IS NULL AND limit_name IS NULL
+    WHERE run_at < checked_at AND state = 'pending' AND NOT held AND queue IS NULL
+      AND recur.awaits_worker(blocked_by, limit_name, limit_key)
     ORDER BY run_at, id LIMIT 1;
 
     SELECT queue, checked_at - run_at AS lag INTO late_queue
     FROM recur.jobs
-    WHERE run_at < checked_at AND state = 'pending' AND NOT held AND queue IS NOT NULL AND limit_name IS NULL
+    WHERE run_at < checked_at AND state = 'pending' AND NOT held AND queue IS NOT NULL
+      AND recur.awaits_worker(blocked_by, limit_name, limit_key)
     ORDER BY run_at, id LIMIT 1;
 
     SELECT checked_at - min(run_at) INTO limit_wait
@@ -44,13 +53,13 @@ BEGIN
 
     SELECT count(*) OVER () AS count, name, expect_every INTO stale
     FROM recur.conditions
-    WHERE NOT paused AND NOT has_run_out AND is_stale
+    WHERE expect_every IS NOT NULL AND NOT paused AND NOT has_run_out AND is_stale
     ORDER BY name LIMIT 1;
 
     SELECT count(*) OVER () AS count, name, skipped_by_hung_run AS skipped, checked_at - running_since AS age INTO hung
     FROM recur.conditions
     WHERE id = ANY (ARRAY(SELECT DISTINCT schedule_id FROM recur.open_work WHERE running_since IS NOT NULL))
-      AND NOT paused AND skipped_by_hung_run > 0
+      AND NOT paused AND skipped_by_hung_run > 0 AND lock_wait IS NULL
     ORDER BY running_since LIMIT 1;
 
     -- An occurrence is lost for lack of executors if it passed while the job before it was due, and had not started.
@@ -82,6 +91,20 @@ BEGIN
                           AND state = 'pending' AND NOT held AND attempt = 0 AND NOT manual AND run_at < s.next_fire_at)
             AND recur.next_occurrence(s, s.next_fire_at) < checked_at) lost;
 
+    SELECT * INTO locked FROM recur.lock_waits() ORDER BY waited DESC LIMIT 1;
+
+    SELECT count(*) OVER () AS count, name, oversleeping_run AS run INTO oversleeping
+    FROM recur.conditions
+    WHERE id = ANY (ARRAY(SELECT DISTINCT schedule_id FROM recur.open_work WHERE attempt > 0))
+      AND NOT paused AND oversleeping_run IS NOT NULL
+    ORDER BY oversleeping_run LIMIT 1;
+
+    SELECT count(*) OVER () AS count, name, awaits, missing_schedule INTO held_up
+    FROM recur.conditions
+    WHERE id = ANY (ARRAY(SELECT id FROM recur.schedules WHERE after IS NOT NULL))
+      AND has_work_ahead AND (missing_schedule IS NOT NULL OR is_held_up_by_schedule)
+    ORDER BY missing_schedule IS NULL, name LIMIT 1;
+
     RETURN QUERY
     SELECT name, ok, value::numeric, detail COLLATE "default", remedy COLLATE "default"
     FROM (VALUES
@@ -91,7 +114,8 @@ BEGIN
         ('overlap_lag', (waiting_schedule.lag > grace) IS NOT TRUE, extract(epoch FROM waiting_schedule.lag),
          format('Schedule "%s" has waited %s for its own unfinished job.',
                 waiting_schedule.name, waiting_schedule.lag::interval(0)),
-         'If that job is stuck, recur.cancel() it and set a timeout. If this is normal, use overlap => ''forbid''.'),
+         coalesce(waiting_schedule.cause,
+                  'If that job is stuck, recur.cancel() it and set a timeout. If this is normal, use overlap => ''forbid''.')),
         ('job_lag', (late_job.lag > grace) IS NOT TRUE, extract(epoch FROM late_job.lag),
          format('Job %s is overdue by %s.', late_job.id, late_job.lag::interval(0)),
          'Mend the checks above. If running jobs take every executor, raise recur.max_executors.'),
@@ -109,6 +133,18 @@ BEGIN
          format('Schedule "%s" has skipped %s occurrences for a run that started %s ago.',
                 hung.name, hung.skipped, hung.age::interval(0)),
          'Look at its job in recur.running. If it is stuck, recur.cancel() it and set a timeout.'),
+        ('lock_waits', locked.is_long IS NOT TRUE, extract(epoch FROM locked.waited),
+         format('Job %s has waited %s for %s, behind %s.', locked.job_id, locked.waited::interval(0), locked.wanted,
+                recur.describe_processes(locked.holders)),
+         'End the transaction that is in its way. To have such a job fail instead, set lock_timeout for its owner.'),
+        ('snoozing_runs', oversleeping.count IS NULL, oversleeping.count,
+         format('Job %s of schedule "%s" has been snoozing past the next occurrence.', oversleeping.run, oversleeping.name),
+         'See what it waits for, or recur.cancel() it. If it only has much to do, schedule it less often.'),
+        ('awaited_schedules', held_up.count IS NULL, held_up.count,
+         format('Schedule "%s" waits for schedule "%s", which %s.', held_up.name, coalesce(held_up.missing_schedule, held_up.awaits),
+                CASE WHEN held_up.missing_schedule IS NULL THEN 'has not done its work' ELSE 'does not exist' END),
+         CASE WHEN held_up.missing_schedule IS NULL THEN 'See that schedule''s row in recur.status.'
+              ELSE 'Create that schedule again, or change after with recur.alter_schedule().' END),
         -- Only a measure: waiting is what a limit is for.
         ('limit_wait', true, extract(epoch FROM limit_wait), NULL, NULL)
     ) checks (name, ok, value, detail, remedy);

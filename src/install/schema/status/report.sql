@@ -35,6 +35,7 @@ BEGIN
 
     page := recur.report_schedules(from_at, jobs.troubled);
     page := page || recur.report_failures(from_at, ARRAY(SELECT jsonb_array_elements(page -> 'failing_ids')::bigint))
+                 || recur.report_open_failures() || recur.report_waits()
                  || recur.report_running() || recur.report_blocked() || recur.report_load()
                  || recur.report_changes(from_at);
 

@@ -1,5 +1,5 @@
 
--- The sections of recur.report() about single jobs. See also 48_report_schedules.sql.
+-- The sections of recur.report() about single jobs. See also report_schedules.sql.
 
 -- A step stands one column right of the last that it waits for. Of a large run, the failed steps and their
 -- neighbours are drawn first.
@@ -93,7 +93,7 @@ BEGIN
         'kind', CASE WHEN job.command IS NOT NULL THEN 'Command' WHEN job.handler IS NOT NULL THEN 'Handler' ELSE 'Queue' END,
         'work', recur.report_excerpt(btrim(coalesce(job.command, job.handler, job.queue), E' \r\n'), 600),
         'payload', recur.report_excerpt(nullif(job.payload, '{}')::text, 200),
-        'retry_id', CASE WHEN job.finished_at IS NOT NULL THEN coalesce(job.run_id, job.id) END,
+        'retry_id', CASE WHEN job.finished_at IS NOT NULL AND job.schedule_id IS NULL THEN coalesce(job.run_id, job.id) END,
         'any_log', lines > 0,
         'log_left_out', recur.report_count(greatest(lines - most_lines, 0), 'line'),
         'log', (SELECT jsonb_agg(jsonb_build_object('at', to_char(logged_at, 'HH24:MI:SS'), 'level', level,
@@ -105,7 +105,8 @@ $$;
 COMMENT ON FUNCTION recur.report_failure IS 'Internal: the error and log of a job, for recur.report().';
 
 -- The jobs that have failed in the period or are being retried, in groups, so that one noisy schedule does not crowd
--- out the others. A schedule that is failing has its last failure shown however old that is.
+-- out the others. A schedule that is failing has its last failure shown however old that is. Open failures have their
+-- own section.
 CREATE FUNCTION recur.report_failures(from_at timestamptz, failing bigint[]) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 AS $$
@@ -123,9 +124,11 @@ BEGIN
         WITH groups AS MATERIALIZED (
             SELECT max(id) AS id, count(*) AS jobs, max(coalesce(finished_at, started_at)) AS at,
                    (schedule_id = ANY (failing)) IS TRUE AS is_failing
-            FROM recur.jobs
-            WHERE state IN ('failed', 'expired') AND (finished_at > from_at OR coalesce(run_id, id) = ANY (last_runs))
-               OR finished_at IS NULL AND last_error IS NOT NULL
+            FROM recur.jobs j
+            WHERE (state IN ('failed', 'expired') AND (finished_at > from_at OR coalesce(run_id, id) = ANY (last_runs))
+                   OR finished_at IS NULL AND last_error IS NOT NULL)
+              AND NOT is_open_failure
+              AND NOT EXISTS (SELECT FROM recur.jobs first WHERE first.id = j.run_id AND first.is_open_failure)
             GROUP BY schedule_id, step, CASE WHEN schedule_id IS NULL THEN left(last_error, 200) END
         ), shown AS (
             SELECT *, row_number() OVER (ORDER BY is_failing DESC, at DESC, id DESC) AS place
@@ -139,6 +142,7 @@ BEGIN
             FROM shown JOIN recur.jobs j USING (id)
         )
         SELECT jsonb_build_object(
+            'any_failures', count(*) > 0,
             'failures', jsonb_agg(card ORDER BY place),
             'failures_left_out', recur.report_count((SELECT sum(jobs) FROM groups) - sum(jobs), 'failed job'))
         FROM cards);
@@ -186,10 +190,11 @@ BEGIN
                 'wait', CASE WHEN due_at < statement_timestamp() THEN recur.report_duration(statement_timestamp() - due_at) END,
                 'pause', blocked_by = 'pause', 'overlap', blocked_by = 'overlap',
                 'unique_key', blocked_by = 'unique_key', 'step', blocked_by = 'step',
+                'awaits', recur.report_excerpt(awaits, 100), 'writers', blocked_by = 'writers',
                 'limit', l.name IS NOT NULL, 'max_running', max_running, 'rate', rate, 'per', recur.report_duration(per)
             ) ORDER BY due_at))
         FROM (SELECT blocked_by, CASE blocked_by WHEN 'limit' THEN limit_name ELSE schedule_name END AS subject,
-                     count(*) AS jobs, sum(count(*)) OVER () AS all_jobs, min(run_at) AS due_at
+                     count(*) AS jobs, sum(count(*)) OVER () AS all_jobs, min(run_at) AS due_at, min(awaits) AS awaits
               FROM recur.jobs WHERE blocked_by IS NOT NULL
               GROUP BY 1, 2 ORDER BY due_at LIMIT most_rows) oldest
         LEFT JOIN recur.limits l ON blocked_by = 'limit' AND l.name = subject);

@@ -146,8 +146,9 @@ BEGIN
                        'name', recur.report_excerpt(name, 100),
                        'verdict', verdict,
                        'tone', CASE WHEN verdict IN ('ok', 'failing', 'late') THEN verdict ELSE 'idle' END,
-                       'reason', upper(left(reason, 1) COLLATE "C") || substr(reason, 2),
-                       'description', recur.report_excerpt(description, 60),
+                       'reason', CASE WHEN reason LIKE 'max\_%' THEN reason ELSE upper(left(reason, 1) COLLATE "C") || substr(reason, 2) END,
+                       'error', recur.report_excerpt(error, 120),
+                       'description', recur.report_excerpt(description, 160),
                        'next_run', next_run
                    ) || recur.report_timeline(s.id, from_at, slot) ORDER BY array_position(names, name))
                ) || recur.report_durations(array_agg(s.id))
@@ -161,9 +162,9 @@ CREATE FUNCTION recur.report_load() RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-    after constant timestamptz := statement_timestamp();
+    made_at constant timestamptz := statement_timestamp();
     horizon constant interval := '24 hours';
-    first_hour constant timestamptz := date_trunc('hour', after);
+    first_hour constant timestamptz := date_trunc('hour', made_at);
     chart_height constant integer := 90;
     -- A forecast plans each distinct timing once for each hour.
     most_timings constant integer := 2000;
@@ -172,11 +173,11 @@ DECLARE
         FROM (SELECT DISTINCT cron, time_zone, next_fire_at, starts_at, ends_at, calendar, when_closed,
                               CASE WHEN spread IS NOT NULL THEN id END
               FROM recur.schedules
-              WHERE next_fire_at <= after + horizon AND NOT paused LIMIT most_timings + 1) timings);
+              WHERE next_fire_at <= made_at + horizon AND NOT paused LIMIT most_timings + 1) timings);
 BEGIN
     RETURN jsonb_build_object('load', (
         WITH counts (at, runs) AS (
-            SELECT slot_start, runs FROM recur.forecast(horizon, '1 hour', after) WHERE NOT is_rough
+            SELECT slot_start, runs FROM recur.forecast(horizon, '1 hour', made_at) WHERE NOT is_rough
             UNION ALL
             SELECT date_bin('1 hour', due_at, first_hour), count(*)
             FROM (SELECT next_fire_at FROM recur.schedules WHERE NOT paused AND problem IS NULL
@@ -184,7 +185,7 @@ BEGIN
                   SELECT run_at FROM recur.jobs WHERE state = 'pending' AND NOT held AND queue IS NULL
                   UNION ALL
                   SELECT run_at FROM recur.jobs WHERE state = 'pending' AND NOT held AND queue IS NOT NULL) due (due_at)
-            WHERE is_rough AND due_at > after AND due_at <= after + horizon
+            WHERE is_rough AND due_at > made_at AND due_at <= made_at + horizon
             GROUP BY 1
         ), hours AS (
             SELECT at, runs, greatest(2, round(chart_height * runs::numeric / max(runs) OVER ())) AS height

@@ -54,10 +54,12 @@ COMMENT ON FUNCTION recur.report_fill IS 'Internal: fills a template of recur.re
 
 -- src/report/report.mk puts each file in the place of the line that names it.
 CREATE FUNCTION recur.report_template() RETURNS text LANGUAGE sql IMMUTABLE
-RETURN replace(ltrim($template$
+RETURN replace(replace(ltrim($template$
 @include page.html
 $template$, E'\n'), '{{style.css}}', $template$
 @include style.css
+$template$), '{{failure.html}}', $template$
+@include failure.html
 $template$);
 COMMENT ON FUNCTION recur.report_template IS 'Internal: the markup and style of recur.report().';
 

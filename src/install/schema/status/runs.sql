@@ -1,6 +1,7 @@
 CREATE VIEW recur.runs WITH (security_invoker) AS
 SELECT j.id, j.schedule_name, j.scheduled_for,
-       CASE WHEN j.finished_at IS NULL OR j.run_state = 'pending' THEN 'running'
+       CASE WHEN j.state = 'pending' AND j.attempt = 0 AND j.run_at > statement_timestamp() THEN 'pending'
+            WHEN j.finished_at IS NULL OR j.run_state = 'pending' THEN 'running'
             WHEN j.state = 'expired' THEN 'failed'
             ELSE coalesce(j.run_state, j.state)
        END COLLATE "default" AS state,
@@ -20,7 +21,7 @@ COMMENT ON COLUMN recur.runs.id IS 'The id of the first job.';
 COMMENT ON COLUMN recur.runs.schedule_name IS 'The name of its schedule.';
 COMMENT ON COLUMN recur.runs.scheduled_for IS 'The occurrence that it stands for, or its first run_at.';
 COMMENT ON COLUMN recur.runs.state IS
-    'running until all its jobs have ended; then failed if any failed or expired, cancelled if any was, or succeeded.';
+    'pending until it is due; running until all its jobs have ended; then failed if any failed or expired, cancelled if any was, or succeeded.';
 COMMENT ON COLUMN recur.runs.started_at IS 'When the latest attempt of the first job started.';
 COMMENT ON COLUMN recur.runs.finished_at IS 'When its last job ended.';
 COMMENT ON COLUMN recur.runs.jobs IS 'How many jobs it has, the first included.';

@@ -18,7 +18,8 @@ SELECT s.name,
                 (SELECT last_error FROM recur.jobs j
                  WHERE j.run_id = failure.id AND finished_at IS NOT NULL AND state = 'failed'
                  ORDER BY finished_at LIMIT 1),
-                (SELECT last_error FROM recur.jobs j WHERE j.id = failure.id)) AS last_error
+                (SELECT last_error FROM recur.jobs j WHERE j.id = failure.id)) AS last_error,
+       (SELECT count(*) FROM recur.jobs j WHERE j.schedule_id = s.id AND is_open_failure) AS open_failures
 FROM recur.conditions s
 LEFT JOIN LATERAL (
     -- DISTINCT tells the planner that this is one row, so that a query which does not need it skips the search.
@@ -46,3 +47,4 @@ COMMENT ON COLUMN recur.stats.failures_in_a_row IS 'Failed and expired runs sinc
 COMMENT ON COLUMN recur.stats.median_duration IS 'Of its newest 100 successful runs.';
 COMMENT ON COLUMN recur.stats.p95_duration IS 'The 95th percentile of the same runs.';
 COMMENT ON COLUMN recur.stats.last_error IS 'The error of a run that has not ended, or else of its newest failed run.';
+COMMENT ON COLUMN recur.stats.open_failures IS 'Its failed and expired runs that have not been dealt with.';

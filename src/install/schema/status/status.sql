@@ -6,10 +6,7 @@ COMMENT ON FUNCTION recur.local_time IS
 
 CREATE VIEW recur.status WITH (security_invoker) AS
 SELECT s.name,
-       CASE WHEN recur.can_plan(s.cron, s.time_zone) OR recur.can_plan(s.cron, 'UTC')
-            THEN regexp_replace(recur.cron_describe(s.cron), '^(.{57}).{4,}', '\1...')
-            ELSE s.cron
-       END AS description,
+       coalesce(regexp_replace(s.description, '^([^;]{57})[^;]{4,}', '\1...'), s.cron) AS description,
        CASE WHEN NOT s.paused THEN recur.local_time(s.next_fire_at, s.time_zone) END AS next_run,
        finished.states[1] COLLATE "default" AS last_outcome,
        finished.durations[1]::interval(3) AS last_duration,
@@ -19,7 +16,9 @@ SELECT s.name,
        END AS recent,
        judged.finding[1] AS verdict,
        judged.finding[2] AS reason,
-       (statement_timestamp() - s.limited_since)::interval(0) AS limit_wait
+       (statement_timestamp() - s.limited_since)::interval(0) AS limit_wait,
+       judged.finding[3]::bigint AS job_id,
+       coalesce(judged.finding[4], recur.error_of_run(judged.finding[3]::bigint)) AS error
 FROM recur.conditions s
 LEFT JOIN LATERAL (
     -- The rows arrive newest first. An ORDER BY in each aggregate would sort again for every schedule.
@@ -34,31 +33,63 @@ LEFT JOIN LATERAL (
           LIMIT 10) newest
 ) finished ON true
 LEFT JOIN LATERAL (
-    SELECT outcome
-    FROM (SELECT outcome FROM recur.ended_runs r
+    SELECT *
+    FROM (SELECT id, outcome, ended_at FROM recur.ended_runs r
           WHERE r.schedule_id BETWEEN s.id AND s.id
           ORDER BY r.schedule_id DESC, r.id DESC
           LIMIT 10) newest
     WHERE outcome <> 'cancelled'
     LIMIT 1
-) decisive ON true
+) last ON true
+CROSS JOIN LATERAL (SELECT s.open_failure AS id OFFSET 0) failure
 CROSS JOIN LATERAL (
-    SELECT CASE WHEN s.paused THEN '{paused}'::text[]
-                WHEN s.has_run_out THEN '{finished}'
-                WHEN s.next_fire_at IS NULL THEN '{never fires}'
-                WHEN s.is_broken THEN '{failing, it cannot be planned}'
-                WHEN s.is_locked_out THEN '{failing, its owner is locked out}'
-                WHEN s.lacks_handler THEN '{failing, its handler cannot be called}'
-                WHEN decisive.outcome = 'failed' THEN '{failing, its last run failed}'
-                WHEN s.has_error THEN '{failing, an attempt has failed}'
-                WHEN decisive.outcome = 'expired' THEN '{late, its last run expired}'
-                WHEN s.skipped_by_hung_run > 0 THEN '{late, its run seems hung}'
-                WHEN s.is_stale THEN '{late, no success within expect_every}'
-                WHEN s.job_due_at < statement_timestamp() - interval '1 minute' THEN '{late, a job is overdue}'
-                WHEN s.occurrence_due_at < statement_timestamp() - interval '1 minute'
-                    THEN '{late, an occurrence is overdue}'
-                ELSE '{ok}'
-           END AS finding
+    -- The verdict, its reason, the run that it is about, and the error if that is not the run's own.
+    SELECT coalesce(
+        -- What would make the next run fail too comes first.
+        CASE WHEN NOT s.has_work_ahead THEN NULL
+             WHEN s.next_fire_at IS NOT NULL AND s.is_broken
+                 THEN ARRAY['failing', 'it cannot be planned', failure.id::text, s.problem]
+             WHEN s.lockout IS NOT NULL
+                 THEN ARRAY['failing', 'its owner is locked out', failure.id::text, s.lockout]
+             WHEN s.work_problem IS NOT NULL
+                 THEN ARRAY['failing', CASE WHEN s.handler IS NOT NULL THEN 'its handler cannot be called' ELSE 'its work cannot start' END,
+                            failure.id::text, s.work_problem]
+             WHEN s.missing_schedule IS NOT NULL
+                 THEN ARRAY['failing', 'a schedule in its after is missing', s.awaiting_run::text,
+                            format('schedule "%s" does not exist', s.missing_schedule)]
+        END,
+        -- Neither a pause nor the end of a schedule does the work that is missing.
+        CASE WHEN failure.id = last.id THEN ARRAY['failing', 'its last run ' || last.outcome, failure.id::text]
+             WHEN failure.id IS NOT NULL THEN ARRAY['failing', 'a failure is still open', failure.id::text]
+             WHEN s.gap_at IS NOT NULL
+                 THEN ARRAY['failing', 'max_backfill has dropped occurrences', NULL, recur.describe_gap(s.id, s.gap_at)]
+             WHEN s.paused THEN '{paused}'
+             WHEN NOT s.has_work_ahead THEN NULL
+             WHEN s.erring_run IS NOT NULL THEN ARRAY['failing', 'an attempt has failed', s.erring_run::text]
+             -- History from before failures were kept open has none that are.
+             WHEN last.outcome <> 'succeeded' AND NOT EXISTS (
+                      SELECT FROM recur.ended_runs r
+                      WHERE r.schedule_id = s.id AND outcome = 'succeeded' AND ended_at >= last.ended_at OFFSET 0)
+                 THEN ARRAY[CASE last.outcome WHEN 'failed' THEN 'failing' ELSE 'late' END, 'its last run ' || last.outcome,
+                            last.id::text]
+             WHEN s.lock_wait IS NOT NULL THEN ARRAY['late', 'it waits for a lock', s.lock_wait ->> 0, s.lock_wait ->> 1]
+             WHEN s.is_held_up_by_schedule
+                 THEN ARRAY['late', 'it waits for another schedule', s.awaiting_run::text,
+                            format('schedule "%s" has not done its work', s.awaits)]
+             WHEN s.run_behind_writers IS NOT NULL
+                 THEN ARRAY['late', 'it waits for writers', s.run_behind_writers::text]
+             WHEN s.oversleeping_run IS NOT NULL
+                 THEN ARRAY['late', 'its run has snoozed past the next occurrence', s.oversleeping_run::text]
+             WHEN s.skipped_by_hung_run > 0 THEN ARRAY['late', 'its run seems hung', s.oldest_run::text]
+             WHEN s.next_fire_at IS NOT NULL AND s.is_stale THEN ARRAY['late', 'no success within expect_every', s.oldest_run::text]
+             WHEN s.overdue_run IS NOT NULL THEN ARRAY['late', 'a job is overdue', s.overdue_run::text]
+             WHEN s.occurrence_due_at < statement_timestamp() - interval '1 minute'
+                 THEN ARRAY['late', 'an occurrence is overdue', s.oldest_run::text]
+        END,
+        CASE WHEN s.next_fire_at IS NOT NULL THEN '{ok}'::text[]
+             WHEN s.has_run_out THEN '{finished}'
+             ELSE '{never fires}'
+        END) COLLATE "default" AS finding
     -- Keeps the planner from working it out once for each use.
     OFFSET 0
 ) judged
@@ -66,7 +97,7 @@ ORDER BY s.name;
 
 COMMENT ON VIEW recur.status IS 'How each schedule is doing. See also recur.health().';
 COMMENT ON COLUMN recur.status.name IS 'The schedule.';
-COMMENT ON COLUMN recur.status.description IS 'Its cron in words, cut at 60 characters.';
+COMMENT ON COLUMN recur.status.description IS 'Its cron in words, cut at 60 characters, and then what its calendar does.';
 COMMENT ON COLUMN recur.status.next_run IS 'Its next occurrence, in its own time zone; NULL while paused.';
 COMMENT ON COLUMN recur.status.last_outcome IS 'How its newest finished run ended.';
 COMMENT ON COLUMN recur.status.last_duration IS 'From the start of its first job''s last attempt until that run ended.';
@@ -75,3 +106,5 @@ COMMENT ON COLUMN recur.status.recent IS
 COMMENT ON COLUMN recur.status.verdict IS 'ok, failing, late, paused, finished or never fires.';
 COMMENT ON COLUMN recur.status.reason IS 'Why it is failing or late.';
 COMMENT ON COLUMN recur.status.limit_wait IS 'How long its oldest due job with a limit has waited.';
+COMMENT ON COLUMN recur.status.job_id IS 'The first job of the run that it is failing or late for, if there is one.';
+COMMENT ON COLUMN recur.status.error IS 'That run''s error, or what is in its way.';
