@@ -2,12 +2,16 @@
 -- The first sections of recur.report(): what goes on being wrong until a person acts.
 
 -- The job that shows best why a run failed: a step's, or else the first.
-CREATE FUNCTION recur.report_culprit(run bigint) RETURNS recur.jobs LANGUAGE sql STABLE STRICT
-BEGIN ATOMIC
-    SELECT j FROM recur.jobs j
-    WHERE id = coalesce((SELECT id FROM recur.jobs WHERE run_id = run AND finished_at IS NOT NULL AND state = 'failed'
-                         ORDER BY finished_at LIMIT 1), run);
-END;
+CREATE FUNCTION recur.report_culprit(run bigint) RETURNS recur.jobs
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+    RETURN coalesce(
+        (SELECT j FROM recur.jobs j WHERE run_id = run AND finished_at IS NOT NULL AND state = 'failed'
+         ORDER BY finished_at LIMIT 1),
+        (SELECT j FROM recur.jobs j WHERE id = run));
+END
+$$;
 COMMENT ON FUNCTION recur.report_culprit IS 'Internal: the job that a run failed for, for recur.report().';
 
 CREATE FUNCTION recur.report_open_failures() RETURNS jsonb
