@@ -97,16 +97,6 @@ SELECT count(*) FROM recur.rerun('old', '2019-12-01', '2020-02-01');
 SELECT pg_temp.fired('old');
 ROLLBACK TO empty;
 
--- A run that a change moves into the past is reported.
-SELECT FROM recur.schedule('soon', to_char(current_date + 2, '"0 0" FMDD FMMM "*"'), 'SELECT 1',
-                           calendar => 'bank', when_closed => 'previous')
-WHERE recur.set_calendar('bank', weekend => '{}') IS NOT NULL;
-SET client_min_messages = warning;
-\set VERBOSITY terse
-SELECT recur.set_calendar('bank', ARRAY[current_date, current_date + 1, current_date + 2], '{}');
-\set VERBOSITY default
-ROLLBACK TO empty;
-
 -- A rule takes its start from starts_at, and its zone from TZID. The same call again is a no-op.
 PREPARE define AS SELECT count(recur.schedule(name, cron, 'SELECT 1', zone, starts_at => starts_at::timestamptz))
 FROM (VALUES ('payroll', 'freq=weekly;interval=2;byday=fr', 'Europe/Berlin', '2427-05-07 09:00+02'),

@@ -116,7 +116,9 @@ SELECT recur.schedule('secret', '0 0 1 1 *', 'SELECT ''by member''') > 0 AS rede
 SELECT recur.trigger_now('secret') > 0 AS triggered, recur.cancel(:pending), recur.retry(:failed);
 SELECT recur.enqueue('SELECT ''of the member''') > 0 AS enqueued;
 RESET SESSION AUTHORIZATION;
-SELECT recur.schedule('secret', '0 0 1 1 *', 'SELECT ''by superuser''') > 0 AS redefined;
+-- A superuser must say that it means another role's schedule.
+SELECT recur.schedule('secret', '0 0 1 1 *', 'SELECT ''by chance''');
+SELECT recur.alter_schedule('secret', command => 'SELECT ''by superuser''') > 0 AS redefined;
 SELECT recur.trigger_now('secret') > 0 AS triggered, recur.retry(:pending);
 SELECT owner, command FROM recur.schedules WHERE name = 'secret';
 SELECT owner, count(*) FROM recur.jobs WHERE schedule_name = 'secret' OR id = :failed GROUP BY owner;

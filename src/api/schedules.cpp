@@ -1,8 +1,8 @@
 // unschedule, pause, resume, trigger_now, rerun, rerun_days and tick.
 #include "api/arguments.h"
 #include "api/caller.h"
+#include "api/same_grant.h"
 #include "engine/engine.h"
-#include "pg/compat.h"
 #include "schedules/definition.h"
 #include "schedules/firing.h"
 #include "schedules/repeats.h"
@@ -78,18 +78,6 @@ DateADT checked_day(const Argument& argument) {
     return day;
 }
 
-// A DBA who has revoked rerun() has not been asked about its twin.
-void require_execute_on_rerun() {
-    const std::array<Oid, 3> types{TEXTOID, TIMESTAMPTZOID, TIMESTAMPTZOID};
-    const Oid rerun = LookupFuncName(pg::compat::qualified_name_parts("recur.rerun"), types.size(),
-                                     types.data(), false);
-    if (pg::compat::check_function(rerun, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK) {
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("permission denied for function rerun"),
-                errhint("recur.rerun_days() also takes EXECUTE on recur.rerun()."));
-    }
-}
-
 }  // namespace
 
 RECUR_SQL_FUNCTION(recur_unschedule) {
@@ -126,7 +114,7 @@ RECUR_SQL_FUNCTION(recur_rerun) {
 }
 
 RECUR_SQL_FUNCTION(recur_rerun_days) {
-    require_execute_on_rerun();
+    require_execute_on("rerun");
     const Arguments arguments(fcinfo);
     const DateADT first_day = checked_day(arguments["first_day"]);
     const DateADT last_day =

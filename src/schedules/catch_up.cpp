@@ -20,6 +20,12 @@ std::optional<WallTime> first_undecided(const Row& schedule, const pg::Timetable
     return due_at;
 }
 
+// A calendar can put two days' runs in another order.
+void note_day(Row& schedule, DateADT day) {
+    schedule.set(schedule::last_day,
+                 std::max(day, schedule.find(schedule::last_day).value_or(day)));
+}
+
 void warn_backfill_limit(const Row& schedule, const pg::DuePlan& plan) {
     ereport(WARNING,
             errmsg("schedule \"%s\" missed more occurrences than its max_backfill of %d",
@@ -49,7 +55,7 @@ int catch_up(Store& store, Row& schedule, const pg::Timetable& timetable, WallTi
         CHECK_FOR_INTERRUPTS();
         last_due_at = plan.occurrences[i];
         Row job = next_job(schedule, timetable, last_due_at);
-        schedule.copy(schedule::last_day, job, job::day);
+        note_day(schedule, job.get(job::day));
         const bool waits = rule.block_all || (i > 0 && runs_one_at_a_time(schedule));
         gates::insert_job(store, job, waits ? kOverlap : jobs::kUnblocked);
     }
@@ -61,7 +67,7 @@ int catch_up(Store& store, Row& schedule, const pg::Timetable& timetable, WallTi
             {plan.first_skipped, plan.last_skipped, plan.skipped, rule.skip_reason, follows});
         if (plan.last_skipped >= last_due_at) {
             last_due_at = plan.last_skipped;
-            schedule.set(schedule::last_day, day_of_due(schedule, timetable, last_due_at));
+            note_day(schedule, day_of_due(schedule, timetable, last_due_at));
         }
         if (rule.policy == timetable::CatchUp::backfill) {
             warn_backfill_limit(schedule, plan);

@@ -32,8 +32,10 @@ void aim_across_change(Row& schedule, const pg::Timetable& before, const pg::Tim
         const auto time = schedule.find(column);
         return time ? std::optional(pg::instant_of(*time)) : std::nullopt;
     };
-    const timetable::Progress progress = {pg::instant_of(now), instant(schedule::last_due_at),
-                                          instant(schedule::next_fire_at)};
+    const auto last_day = schedule.find(schedule::last_day);
+    const timetable::Progress progress = {
+        pg::instant_of(now), instant(schedule::last_due_at), instant(schedule::next_fire_at),
+        last_day ? std::optional(day_of(*last_day)) : std::nullopt};
     if (const auto moved = pg::time_of(timetable::moved_into_past(before, after, progress))) {
         schedule.set(schedule::next_fire_at, due_time_of_moved(schedule, *moved));
     } else {
@@ -64,7 +66,8 @@ void aim_by_day(Store& store, Row& schedule, const pg::Timetable& before,
     }
     const auto last_day = schedule.find(schedule::last_day);
     const auto was_next = schedule.find(schedule::next_fire_at);
-    const auto owed_day = was_next ? std::optional(day_named(before, *was_next)) : std::nullopt;
+    const auto owed_day =
+        was_next ? std::optional(day_of_due(schedule, before, *was_next)) : std::nullopt;
     const auto owed = owed_day ? first_from_day(after, *owed_day, kEarliest) : std::nullopt;
     const bool is_passed_over = owed && *owed <= now;
 
@@ -90,22 +93,26 @@ void aim_new_schedule(Store& store, Row& schedule, const std::optional<Row>& rem
     }
     const auto starts_at = schedule.find(schedule::starts_at);
     WallTime after = starts_at ? add(*starts_at, -1us) : pg::transaction_start();
-    after = std::max(after, schedule.find(schedule::last_due_at).value_or(after));
+    const WallTime last_due_at = schedule.find(schedule::last_due_at).value_or(kLongAgo);
     std::optional<pg::Timetable> before;
     if (removed) {
         const std::string_view cron = removed->get(removed_schedule::cron);
         const std::string_view zone = removed->get(removed_schedule::time_zone);
+        const auto passed_until = removed->find(removed_schedule::passed_until);
         before = pg::find_timetable(cron, zone);
-        if (cron == schedule.get(schedule::cron) && zone == schedule.get(schedule::time_zone)) {
-            after = std::max(after, removed->find(removed_schedule::passed_until).value_or(after));
+        if (passed_until > last_due_at && cron == schedule.get(schedule::cron) &&
+            zone == schedule.get(schedule::time_zone)) {
+            after = std::max(after, *passed_until);
         }
     }
-    const auto last_day = schedule.find(schedule::last_day);
-    const bool goes_by_day = last_day && *last_day < DATEVAL_NOEND && backfills(schedule) &&
-                             both_have_one_time_a_day(before, *timetable);
-    schedule.set(schedule::next_fire_at, goes_by_day
-                                             ? first_from_day(*timetable, *last_day + 1, after)
-                                             : pg::next_after(*timetable, after));
+    const DateADT last_day = schedule.find(schedule::last_day).value_or(DATEVAL_NOEND);
+    if (last_day == DATEVAL_NOEND || !backfills(schedule) ||
+        !both_have_one_time_a_day(before, *timetable)) {
+        schedule.set(schedule::next_fire_at,
+                     pg::next_after(*timetable, std::max(after, last_due_at)));
+    } else if (const auto next = first_from_day(*timetable, last_day + 1, after)) {
+        schedule.set(schedule::next_fire_at, due_time_of_moved(schedule, *next));
+    }
 }
 
 void retime(Store& store, Row& schedule, const Row& wanted) {

@@ -13,6 +13,7 @@ setup
 teardown
 {
     SELECT recur.unschedule('daily');
+    DELETE FROM recur.removed_schedules;
     DELETE FROM recur.jobs;
     DELETE FROM recur.skips;
     DROP VIEW claim;

@@ -10,7 +10,7 @@ setup
     SELECT recur.tick('2020-01-02 00:00Z');
     SELECT attempt FROM recur.claim('q', lease => '1 day');
 }
-teardown { TRUNCATE recur.schedules, recur.jobs, recur.job_errors, recur.skips, recur.requests; }
+teardown { TRUNCATE recur.schedules, recur.removed_schedules, recur.jobs, recur.job_errors, recur.skips, recur.requests; }
 
 session worker
 setup { SET recur.enabled = on; SET timezone = 'UTC'; SET datestyle = 'ISO'; }

@@ -1,4 +1,6 @@
 // Rules and calendars against a naive reference, in zones with harder changes than any real one.
+#include <map>
+
 #include "naive_rule.h"
 #include "seeded_random.h"
 #include "table_zone.h"
@@ -7,6 +9,7 @@
 #include "timetable/cron/parse.h"
 #include "timetable/rule/anchor.h"
 #include "timetable/rule/parse.h"
+#include "timetable/search/occurrence_days.h"
 #include "timetable/search/replan.h"
 
 namespace recur::timetable {
@@ -304,9 +307,8 @@ TEST(an_occurrence_moves_a_year_at_most) {
     }
 }
 
-// Whatever is closed or opened whenever, each month's run fires at most once. It is lost only if a
-// change moves it into the past.
-TEST(changing_a_calendar_fires_nothing_twice) {
+// Whatever is closed or opened whenever, each month's run fires exactly once.
+TEST(changing_a_calendar_loses_and_doubles_nothing) {
     const std::pair<const char*, WhenClosed> cases[] = {
         {"0 9 15 * *", WhenClosed::next},
         {"0 9 15 * *", WhenClosed::previous},
@@ -333,10 +335,45 @@ TEST(changing_a_calendar_fires_nothing_twice) {
             if (random.one_in(3) && date > 8 && date < 22 && !calendar.closed.erase(day)) {
                 calendar.closed.insert(day);
             }
+            const Built after(text, {}, &calendar);
+            const auto moved = moved_into_past(before.get(), after.get(), progress);
             progress.next_fire =
-                next_after_change(before.get(), Built(text, {}, &calendar).get(), progress);
+                moved ? moved : next_after_change(before.get(), after.get(), progress);
         }
-        CHECK(months.size() > 80, text + (": " + std::to_string(months.size())));
+        CHECK(months.size() == 120, text + (": " + std::to_string(months.size())));
+    }
+}
+
+// Under each policy, every open or moved day names exactly the occurrence that it ends up in,
+// unless a later day ends up there too.
+TEST(an_occurrence_knows_its_day) {
+    const Instant begin = midnight(2027, 1, 25);
+    Random random;
+    for (int round = 0; round < 60; round++) {
+        const TableZone table = random_zone(random, begin, 60 * kDay);
+        const NaiveCalendar calendar = random_calendar(random, begin, 60 * kDay);
+        const Built built("0 12 * * 1,2,5,6", table.zone(), &calendar);
+        const int move = calendar.when_closed == WhenClosed::next       ? 1
+                         : calendar.when_closed == WhenClosed::previous ? -1
+                                                                        : 0;
+        std::map<Instant, int64_t> days;
+        for (int64_t day = begin / kDay; day < begin / kDay + 90; day++) {
+            int64_t target = day;
+            while (move && !calendar.is_open(target)) {
+                target += move;
+            }
+            if (std::set{1, 2, 5, 6}.count(weekday_of(day)) && calendar.is_open(target)) {
+                days[table.zone().reaching(target * kDay + 12 * kHourSeconds)] = day;
+            }
+        }
+        for (const auto& [at, day] : days) {
+            if (at < begin + 60 * kDay) {
+                const std::string subject = "round " + std::to_string(round);
+                CHECK(day_named(built.get(), at) == day, subject);
+                CHECK(first_from_day(built.get(), day, 0) == at, subject);
+                CHECK(latest_of_day(built.get(), day) >= at, subject);
+            }
+        }
     }
 }
 

@@ -34,7 +34,8 @@ std::optional<Instant> next_by_source(const Timetable& before, const Timetable& 
     const Instant passed = last_passed(before, progress).value_or(kFirstInstant - 1);
     const auto is_fresh = [&](LocalTime source) {
         const auto day = old_readings.target_of(day_of(source));
-        if (!day) {
+        // A run that met one which had already fired is owed again once they part.
+        if (!day || (progress.last_day && day_of(source) > *progress.last_day)) {
             return true;
         }
         const Instant was_at = zone.reaching(*day * kSecondsPerDay + time_of_day(source));

@@ -21,6 +21,7 @@ struct Progress {
     Instant now;
     std::optional<Instant> last_due;
     std::optional<Instant> next_fire;
+    std::optional<int64_t> last_day = {};  // no run has been for a later day
 };
 
 // The timetables differ in their calendars and bounds only.
