@@ -59,6 +59,7 @@ void Claim::add(const Row& job) {
         timeout = job.has(job::timeout) ? pg::duration_of(job.get(job::timeout)) : 0s;
         command = copy_of(job::command);
         handler = copy_of(job::handler);
+        takes_new_rows = job.has(job::new_rows_of);
         search_path = command != nullptr ? copy_of(job::search_path) : nullptr;
     } else if (count == room) {
         attempts = static_cast<Attempt*>(repalloc(attempts, sizeof(Attempt) * (room *= 2)));

@@ -26,7 +26,8 @@ struct Claim {
     const char* handler = nullptr;
     const char* search_path = nullptr;
     const jobs::Row* position = nullptr;  // of a job that an earlier attempt has left one
-    bool must_be_flushed = false;         // before it runs, whatever synchronous_commit says
+    bool takes_new_rows = false;
+    bool must_be_flushed = false;  // before it runs, whatever synchronous_commit says
 
     void clear();
 

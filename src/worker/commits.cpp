@@ -284,6 +284,17 @@ Start begin_command(List* statements) {
     return start;
 }
 
+void rule_out_another_attempt(const char* why) {
+    with_job([&](Store& store, const Row& job) {
+        if (job.get(job::attempt) < job.get(job::max_attempts)) {
+            Row row = position::open(store, job);
+            row.set(job_position::obstacle, why);
+            position::save(store, row);
+            attempt.committed.exists = true;
+        }
+    });
+}
+
 void stop() { attempt.is_recording = false; }
 
 void end_command() {

@@ -10,6 +10,7 @@
 #include "ipc/dispatch.h"
 #include "job/current.h"
 #include "job/errors.h"
+#include "new_rows/attempt.h"
 #include "pg/handler.h"
 #include "pg/role.h"
 #include "worker/claiming.h"
@@ -74,6 +75,19 @@ const char* run_command() {
     return session::run(running.command, std::nullopt);
 }
 
+// In a transaction of its own, so that the command's first one is untouched. It leaves none open.
+new_rows::Start fix_new_rows() {
+    new_rows::Start start{};
+    commit_transaction();
+    in_own_transaction(Flush::later, [&](Store& store) {
+        start = new_rows::fix_range(store, group.first->job_id);
+        if (start == new_rows::Start::too_early) {
+            refund(store, running, *group.first);
+        }
+    });
+    return start;
+}
+
 void run_and_mark() {
     CHECK_FOR_INTERRUPTS();
     session::begin_transaction();
@@ -88,7 +102,21 @@ void run_and_mark() {
     // PostgreSQL checks this only at connect.
     pg::require_login(own_slot::lane().owner);
 
-    const char* result = running.command != nullptr ? run_command() : call_handler();
+    const char* result = nullptr;
+    if (running.takes_new_rows) {
+        const new_rows::Start start = fix_new_rows();
+        if (start == new_rows::Start::too_early) {
+            close_group();
+            return;
+        }
+        session::begin_transaction();
+        result = start == new_rows::Start::no_rows ? new_rows::kNoRowsResult : nullptr;
+    }
+    if (result != nullptr) {
+        watchdog::pause();
+    } else {
+        result = running.command != nullptr ? run_command() : call_handler();
+    }
     engine::with_store([&](Store& store) {
         mark_committed(store, group, result);
         if (is_last_group() && may_take_more() && !session::is_spent() && !yields()) {
