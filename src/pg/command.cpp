@@ -177,6 +177,12 @@ bool imports_snapshot(const Node* statement) {
            strcmp(set->name, "TRANSACTION SNAPSHOT") == 0;
 }
 
+ParamListInfo only_parameter(Datum value, Oid type) {
+    ParamListInfo parameters = makeParamList(1);
+    parameters->params[0] = {value, false, PARAM_FLAG_CONST, type};
+    return parameters;
+}
+
 const char* command_tag(const QueryCompletion& completion) {
     const CommandTag tag = completion.commandTag;
     return command_tag_display_rowcount(tag)

@@ -28,6 +28,9 @@ bool sets_up_session(const Node* statement);
 // SET TRANSACTION SNAPSHOT, which is the one of those that works only once.
 bool imports_snapshot(const Node* statement);
 
+// For a statement with $1.
+ParamListInfo only_parameter(Datum value, Oid type);
+
 // As a client is told it, such as "INSERT 0 1".
 const char* command_tag(const QueryCompletion& completion);
 

@@ -1,5 +1,6 @@
 #include "pg/role_settings.h"
 
+#include "pg/array.h"
 #include "pg/compat.h"
 
 namespace recur::pg {
@@ -26,7 +27,8 @@ const char* find_in_array(Datum settings, const char* name) {
     return nullptr;
 }
 
-const char* find_stored(Relation catalog, Oid database, Oid role, const char* name) {
+// An array of "name=value".
+std::optional<Datum> stored_array(Relation catalog, Oid database, Oid role) {
     std::array<ScanKeyData, 2> keys{};
     ScanKeyInit(&keys[0], Anum_pg_db_role_setting_setdatabase, BTEqualStrategyNumber, F_OIDEQ,
                 ObjectIdGetDatum(database));
@@ -34,15 +36,20 @@ const char* find_stored(Relation catalog, Oid database, Oid role, const char* na
                 ObjectIdGetDatum(role));
     SysScanDesc scan = systable_beginscan(catalog, DbRoleSettingDatidRolidIndexId, true, nullptr,
                                           keys.size(), keys.data());
-    const char* value = nullptr;
+    std::optional<Datum> array;
     if (HeapTuple tuple = systable_getnext(scan)) {
         bool is_null = false;
         const Datum settings = heap_getattr(tuple, Anum_pg_db_role_setting_setconfig,
                                             RelationGetDescr(catalog), &is_null);
-        value = is_null ? nullptr : find_in_array(settings, name);
+        array = is_null ? array : PointerGetDatum(DatumGetArrayTypePCopy(settings));
     }
     systable_endscan(scan);
-    return value;
+    return array;
+}
+
+const char* find_stored(Relation catalog, Oid database, Oid role, const char* name) {
+    const auto array = stored_array(catalog, database, role);
+    return array ? find_in_array(*array, name) : nullptr;
 }
 
 // All that ALTER ROLE could change.
@@ -90,6 +97,29 @@ const char* find_role_setting(Oid role, const char* name) {
     }
     table_close(catalog, AccessShareLock);
     return value;
+}
+
+List* settings_at_login(Oid role) {
+    List* settings = NIL;
+    Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
+    for (const Oid whose : {InvalidOid, role}) {
+        for (const Oid database : {InvalidOid, MyDatabaseId}) {
+            if (const auto array = stored_array(catalog, database, whose)) {
+                for_each_element(*array, [&](NullableDatum entry) {
+                    char* name = TextDatumGetCString(entry.value);
+                    char* value = strchr(name, '=');
+                    if (value != nullptr) {
+                        *value++ = '\0';
+                        settings = lappend(
+                            settings,
+                            makeDefElem(name, reinterpret_cast<Node*>(makeString(value)), -1));
+                    }
+                });
+            }
+        }
+    }
+    table_close(catalog, AccessShareLock);
+    return settings;
 }
 
 // PostgreSQL has no way to connect without a role's settings, so they are undone.

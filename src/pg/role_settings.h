@@ -9,6 +9,9 @@ namespace recur::pg {
 // InvalidOid asks for what is set for every role.
 const char* find_role_setting(Oid role, const char* name);
 
+// A list of DefElem: all that the role's login here would set. A later one overrides an earlier.
+List* settings_at_login(Oid role);
+
 // Runs `connect`, and leaves the process with the settings of the server and the database only.
 void without_role_settings(void (*connect)());
 

@@ -9,6 +9,9 @@ namespace {
 char* job_schemas = nullptr;
 char* job_path = nullptr;
 
+// recur.try_run() pins the job's role in the way that a SECURITY DEFINER function does.
+Oid pinned_user = InvalidOid;
+
 // "client" is a connection option, which is how most drivers set it.
 bool is_set_by_session() {
     static const config_generic* setting = compat::setting_named("search_path");
@@ -18,8 +21,8 @@ bool is_set_by_session() {
 }  // namespace
 
 std::optional<std::string_view> of_caller() {
-    if (is_caller_ignored || InLocalUserIdChange() || InSecurityRestrictedOperation() ||
-        !is_set_by_session()) {
+    if (is_caller_ignored || (InLocalUserIdChange() && GetUserId() != pinned_user) ||
+        InSecurityRestrictedOperation() || !is_set_by_session()) {
         return std::nullopt;
     }
     if (job_path != nullptr && strcmp(job_path, namespace_search_path) == 0) {
@@ -40,18 +43,21 @@ std::optional<std::string_view> of_caller() {
     return path.empty() || path == "pg_catalog" ? std::nullopt : std::optional(path);
 }
 
-void enter(const char* schemas, const char* fallback, GucAction action) {
+void enter(const char* schemas, const char* fallback) {
     leave();
+    pinned_user = InLocalUserIdChange() ? GetUserId() : InvalidOid;
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
     job_schemas = schemas != nullptr ? pstrdup(schemas) : nullptr;
     const bool has_fallback = fallback[strspn(fallback, " \t\r\n")] != '\0';
     job_path = psprintf("%s%s%s", schemas != nullptr ? schemas : "",
                         schemas != nullptr && has_fallback ? ", " : "", fallback);
     MemoryContextSwitchTo(caller);
-    set_config_option("search_path", job_path, PGC_USERSET, PGC_S_SESSION, action, true, 0, false);
+    set_config_option("search_path", job_path, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SET, true, 0,
+                      false);
 }
 
 void leave() {
+    pinned_user = InvalidOid;
     for (char** text : {&job_schemas, &job_path}) {
         if (*text != nullptr) {
             pfree(std::exchange(*text, nullptr));

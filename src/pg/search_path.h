@@ -17,8 +17,9 @@ namespace recur::pg::search_path {
 // restricted operation runs with a path that someone else chose.
 std::optional<std::string_view> of_caller();
 
-// Sets the path of a job: `schemas`, which may be null, and then `fallback`.
-void enter(const char* schemas, const char* fallback, GucAction action);
+// Sets the path of a job, which runs as the current user: `schemas`, which may be null, and then
+// `fallback`.
+void enter(const char* schemas, const char* fallback);
 void leave();
 
 // Raises unless the current user can use each of them.

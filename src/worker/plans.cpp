@@ -176,4 +176,11 @@ Plan make(RawStmt* statement, const char* sql, ParamListInfo parameters) {
     return plan;
 }
 
+List* make_once(RawStmt* statement, const char* sql, ParamListInfo parameters) {
+    PushActiveSnapshot(GetTransactionSnapshot());
+    const Plan plan = plan_once(analyze(statement, sql, type_of(parameters)), sql, parameters);
+    PopActiveSnapshot();
+    return plan.statements;
+}
+
 }  // namespace recur::worker::plans

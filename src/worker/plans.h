@@ -30,4 +30,7 @@ struct Plan {
 // `statement` is a part of `sql`.
 Plan make(RawStmt* statement, const char* sql, ParamListInfo parameters);
 
+// The same in a process that keeps none.
+List* make_once(RawStmt* statement, const char* sql, ParamListInfo parameters);
+
 }  // namespace recur::worker::plans

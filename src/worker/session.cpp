@@ -23,14 +23,6 @@ using pg::StatementKind;
 
 Job current{};
 
-ParamListInfo payload_parameter(Datum payload, Oid type) {
-    MemoryContext caller = MemoryContextSwitchTo(MessageContext);
-    ParamListInfo parameters = makeParamList(1);
-    parameters->params[0] = {payload, false, PARAM_FLAG_CONST, type};
-    MemoryContextSwitchTo(caller);
-    return parameters;
-}
-
 // The shape of exec_simple_query().
 QueryCompletion execute(RawStmt* statement, const char* sql, ParamListInfo parameters) {
     pgstat_report_query_id(0, true);
@@ -255,7 +247,7 @@ void begin_job(const Job& job) {
     commits::begin(job.id, job.attempt, job.position);
     job_log::start(job.id, job.attempt);
     if (job.search_path != nullptr) {
-        pg::search_path::enter(job.search_path, namespace_search_path, GUC_ACTION_SET);
+        pg::search_path::enter(job.search_path, namespace_search_path);
     }
 }
 
@@ -277,7 +269,9 @@ void begin_transaction() {
 const char* run(const char* sql, std::optional<Datum> payload, Oid payload_type) {
     debug_query_string = sql;
     pgstat_report_activity(STATE_RUNNING, sql);
-    ParamListInfo parameters = payload ? payload_parameter(*payload, payload_type) : nullptr;
+    MemoryContext caller = MemoryContextSwitchTo(MessageContext);
+    ParamListInfo parameters = payload ? pg::only_parameter(*payload, payload_type) : nullptr;
+    MemoryContextSwitchTo(caller);
     Place place{sql, parameters, NIL, -1};
     const char* result =
         pg::with_error_callback(describe_place, &place, [&] { return run_command(place); });

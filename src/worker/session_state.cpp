@@ -2,6 +2,7 @@
 
 #include "pg/compat.h"
 #include "pg/own_locks.h"
+#include "pg/session_objects.h"
 #include "worker/leftovers.h"
 
 namespace recur::worker::session_state {
@@ -52,44 +53,12 @@ bool has_trusted_value(const config_generic& setting) {
 }
 
 bool has_temporary_object() {
-    Oid schema = InvalidOid;
-    Oid toast_schema = InvalidOid;
-    GetTempNamespaceState(&schema, &toast_schema);
-    if (!OidIsValid(schema)) {
-        return false;
+    if ((MyXactFlags & XACT_FLAGS_ACCESSEDTEMPNAMESPACE) != 0) {
+        // The commit would drop the tables that are ON COMMIT DROP only after this.
+        PreCommit_on_commit_actions();
+        CommandCounterIncrement();
     }
-    // The commit would drop the tables that are ON COMMIT DROP only after this.
-    PreCommit_on_commit_actions();
-    CommandCounterIncrement();
-    std::array<ScanKeyData, 2> keys{};
-    ScanKeyInit(&keys.front(), Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
-                ObjectIdGetDatum(NamespaceRelationId));
-    ScanKeyInit(&keys.back(), Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
-                ObjectIdGetDatum(schema));
-    Relation dependencies = table_open(DependRelationId, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(dependencies, DependReferenceIndexId, true, nullptr,
-                                          keys.size(), keys.data());
-    const bool found = HeapTupleIsValid(systable_getnext(scan));
-    systable_endscan(scan);
-    table_close(dependencies, AccessShareLock);
-    return found;
-}
-
-// For the function behind a system view.
-bool returns_a_row(Oid function) {
-    FmgrInfo description{};
-    fmgr_info(function, &description);
-    ReturnSetInfo* result = makeNode(ReturnSetInfo);
-    result->econtext = CreateStandaloneExprContext();
-    result->allowedModes = SFRM_Materialize;
-    auto* call = static_cast<FunctionCallInfo>(palloc0(SizeForFunctionCallInfo(0)));
-    InitFunctionCallInfoData(*call, &description, 0, InvalidOid, nullptr,
-                             reinterpret_cast<Node*>(result));
-    FunctionCallInvoke(call);
-    const bool found = tuplestore_tuple_count(result->setResult) > 0;
-    tuplestore_end(result->setResult);
-    FreeExprContext(result->econtext, true);
-    return found;
+    return pg::temporary_objects() != NIL;
 }
 
 // The lock table does not tell a session's lock from a transaction's.
@@ -165,10 +134,10 @@ const char* find_loss() {
     if (has_temporary_object()) {
         return "a temporary table or other temporary object";
     }
-    if (returns_a_row(F_PG_PREPARED_STATEMENT)) {
+    if (pg::prepared_statement_names() != NIL) {
         return "a prepared statement";
     }
-    if (returns_a_row(F_PG_CURSOR)) {
+    if (pg::cursor_names() != NIL) {
         return "a cursor";
     }
     if (may_hold_advisory_lock()) {
