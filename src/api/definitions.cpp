@@ -3,6 +3,7 @@
 #include "api/options.h"
 #include "api/two_readings.h"
 #include "engine/engine.h"
+#include "new_rows/definition.h"
 #include "pg/array.h"
 #include "pg/excerpt.h"
 #include "pg/role.h"
@@ -55,6 +56,7 @@ void redefine(Store& store, Row& schedule, const Row& wanted) {
     }
     require_limit(store, wanted.find(schedule::limit_name), owner_of(wanted));
     schedules::redefine(store, schedule, wanted);
+    new_rows::after_change(store, schedule);
 }
 
 // `wanted` has been worked out from `seen`, or from there being no schedule. Nothing if that no
@@ -91,6 +93,7 @@ Datum define_schedule(std::string_view name, WhenClosedIs when_closed, Define de
         const auto seen = find_own_schedule(name);
         Row wanted = define(seen);
         check_options(wanted);
+        new_rows::check_definition(wanted, seen ? &*seen : nullptr);
         if (!seen || !same_value(schedule::handler, wanted, *seen) ||
             !same_value(schedule::queue, wanted, *seen) ||
             !same_value(schedule::payload, wanted, *seen) ||
