@@ -13,6 +13,7 @@
 #include "ipc/progress.h"
 #include "ipc/queues.h"
 #include "launcher/launcher.h"
+#include "new_rows/reading.h"
 #include "pg/settings.h"
 #include "pg_cron/install.h"
 #include "update/obstacles.h"
@@ -88,6 +89,7 @@ void install_hooks() {
     ExecutorStart_hook = start_executor;
     next_object_access_hook = object_access_hook;
     object_access_hook = access_object;
+    new_rows::install_planner_hook();
     hooks::keep_jit_from_views();
 }
 
