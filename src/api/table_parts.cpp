@@ -1,6 +1,7 @@
 // recur.table_parts(): what the tables should have, for recur.table_problems() to compare.
 #include "hooks/own_parts.h"
 #include "table/catalog.h"
+#include "update/versions.h"
 
 namespace recur::api {
 namespace {
@@ -62,6 +63,10 @@ void add_parts_of(FunctionCallInfo call, const table::Layout& layout, Relation h
 
 RECUR_SQL_FUNCTION(recur_table_parts) {
     InitMaterializedSRF(fcinfo, 0);
+    // An earlier release's health() would offer to mend what only lacks the update.
+    if (update::is_outdated()) {
+        PG_RETURN_VOID();
+    }
     const auto relations = table::catalog::table_oids_if_installed();
     for (int i = 0; i < table::kTableCount; i++) {
         const table::Layout& layout = table::kLayouts[i];

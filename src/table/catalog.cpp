@@ -77,6 +77,12 @@ Installed lock_extension() {
 
 void refuse_unknown_version() { update::refuse_other_version(); }
 
+void require_own_version() {
+    if (lock_extension() == Installed::unknown) {
+        refuse_unknown_version();
+    }
+}
+
 void announce_update() {
     const Oid jobs = table_oids_if_installed()[static_cast<int>(Table::jobs)];
     if (OidIsValid(jobs)) {

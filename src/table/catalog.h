@@ -18,6 +18,9 @@ Installed lock_extension();
 // Raises 55000, and says what to do.
 [[noreturn]] void refuse_unknown_version();
 
+// For a function that is given a row of one of the tables, and reads it before it opens the store.
+void require_own_version();
+
 // Makes every backend read the version again.
 void announce_update();
 

@@ -4,6 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use RecurTest;
+use RecurUpdate;
 use Test::More;
 
 plan skip_all => 'Citus is not installed' unless library_is_installed('citus');
@@ -29,13 +30,26 @@ my ($coordinator, @workers) = my @nodes = map {
 
 sub address { return sprintf q{'%s', %d}, $_[0]->host, $_[0]->port }
 
-# One worker node joins before CREATE EXTENSION and one after, and Citus brings both to the
-# coordinator's version.
+# One worker node joins before CREATE EXTENSION and one after. They have an earlier release, and at
+# the restart each updates itself, the coordinator while the others are down.
+sql($_, 'ALTER SYSTEM SET recur.enabled = off; SELECT pg_reload_conf()') for @nodes;
 sql($coordinator, 'SELECT citus_set_coordinator_host(' . address($coordinator) . ')');
 sql($coordinator, 'SELECT citus_add_node(' . address($workers[0]) . ')');
-sql($coordinator, q{CREATE EXTENSION pg_recur VERSION '0.1.0'});
-sql($coordinator, 'ALTER EXTENSION pg_recur UPDATE');
+sql($coordinator, qq{
+	CREATE EXTENSION pg_recur VERSION '$RELEASES[-1]';
+	CREATE VIEW scheduling AS SELECT recur.schedule('viewed', '0 0 1 1 *', 'SELECT 1')});
 sql($coordinator, 'SELECT citus_add_node(' . address($workers[1]) . ')');
+is(join(' ', map { sql($_, $VERSIONS) } @nodes), join(' ', ($RELEASES[-1]) x 3), 'every node has the earlier release');
+sql($_, 'ALTER SYSTEM RESET recur.enabled') for @nodes;
+$_->stop for @nodes;
+for my $node (@nodes)
+{
+	$node->start;
+	wait_for_update($node, 'postgres', $node->name . ' updates itself');
+}
+is(sql($coordinator, 'BEGIN; SELECT schedule > 0 FROM scheduling; ROLLBACK'), 't', "a user's view on an old signature works");
+like(error_as($coordinator, undef, 'ALTER EXTENSION pg_recur UPDATE'), qr/\A(.*NOTICE: .*already installed\n?)+\z/,
+	'an update by hand finds nothing left to do');
 
 # Nothing here is unique, so an effect that happens twice is stored twice.
 sql($coordinator, qq{

@@ -5,6 +5,7 @@ use warnings FATAL => 'all';
 
 use File::Basename qw(dirname);
 use File::Path qw(make_path);
+use IO::Socket::INET;
 use PostgreSQL::Test::Utils;
 use RecurTest;
 use RecurUpdate;
@@ -38,11 +39,17 @@ wait_until($node, q{SELECT count(*) > 0 FROM cron.job_run_details WHERE status =
 SKIP:
 {
 	skip 'pg_recur_http was not built', 1 unless library_is_installed('pg_recur_http');
+	my $listener = IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 1, Timeout => $PostgreSQL::Test::Utils::timeout_default)
+	  or die "cannot listen: $!";
+	my $port = $listener->sockport;
 	sql($node, qq{
 		CREATE EXTENSION pg_recur_http;
-		CREATE SERVER closed FOREIGN DATA WRAPPER recur_http OPTIONS (url 'http://127.0.0.1:${\ $node->port}')});
-	like(outcome_of($node, enqueue($node, undef, q{queue => 'http:closed'}, 'max_attempts => 1')),
-		qr/^failed: .*connect/i, 'the HTTP worker starts, and finds that the test server has no TCP port');
+		CREATE SERVER own FOREIGN DATA WRAPPER recur_http OPTIONS (url 'http://127.0.0.1:$port', method 'GET')});
+	my $id = enqueue($node, undef, q{queue => 'http:own'});
+	my $client = $listener->accept or die 'no request has come';
+	1 while <$client> =~ /\S/;
+	print $client "HTTP/1.1 204 No Content\r\n\r\n";
+	is(outcome($node, $id), 'succeeded', 'and an HTTP job');
 }
 
 $node->stop;

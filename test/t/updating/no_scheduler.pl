@@ -38,6 +38,8 @@ for my $version (@RELEASES)
 	my (undef, undef, $errors) = $node->psql($db, "\\set VERBOSITY sqlstate\n$reading", on_error_stop => 0);
 	is(join(' ', grep { !/ERROR: +55000$/ } split /\n/, $errors), '', "$version: its views and reports answer, or raise 55000");
 }
+is(sql($node, q{SELECT name, remedy FROM recur.health() WHERE name IN ('version', 'tables')}, db => 'off_0_2_0'),
+	"version|ALTER EXTENSION pg_recur UPDATE\ntables|", 'health() asks for the update, and for no repair');
 
 create_outdated($node, 'mould', $previous);
 sql($node, 'ALTER DATABASE mould IS_TEMPLATE true; ALTER DATABASE mould RESET recur.enabled');
