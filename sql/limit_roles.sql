@@ -30,9 +30,10 @@ SET ROLE regress_team;
 UPDATE recur.limits SET max_running = 5;
 DELETE FROM recur.limit_starts;
 
--- A change leaves the owner as it is.
-RESET ROLE;
+-- A change leaves the owner as it is. A superuser who is no member does not take the name by chance.
 SELECT recur.set_limit('l', 1);
+RESET ROLE;
+SELECT recur.set_limit('l', 5);
 SELECT owner FROM recur.limits;
 
 -- The end of one member's job releases another's.

@@ -5,7 +5,7 @@
 LOAD 'pg_recur';
 SHOW recur.retention;
 
--- A schedule with twelve failed jobs and twelve skips, and one-off jobs in three states.
+-- A schedule with twelve jobs that failed and were marked done, twelve skips, and one-off jobs in three states.
 SELECT FROM recur.schedule('s', '0 0 * * *', queue => 'q', max_attempts => 1, starts_at => '2020-01-01');
 CREATE PROCEDURE run_two_days(first_day date, times int) LANGUAGE plpgsql AS $$
 BEGIN
@@ -13,6 +13,7 @@ BEGIN
         PERFORM recur.tick(first_day + 2 * n + 1);
         PERFORM start();
         PERFORM break();
+        PERFORM recur.mark_done(id) FROM recur.jobs WHERE state = 'failed';
     END LOOP;
 END $$;
 CALL run_two_days('2020-01-01', 12);

@@ -2,6 +2,7 @@
 
 #include "pg/clock.h"
 #include "pg/command.h"
+#include "pg/json_size.h"
 
 namespace recur::api {
 namespace {
@@ -76,7 +77,14 @@ std::optional<Datum> checked_jsonb(const Argument& argument) {
         return std::nullopt;
     }
     check_size(argument, kLongestBody);
-    return PointerGetDatum(DatumGetJsonbP(argument.given.value));
+    Jsonb* value = DatumGetJsonbP(argument.given.value);
+    if (pg::prints_longer_than(value, kLongestBody)) {
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("%s is too long", argument.name),
+                errdetail("As text it has more than %zu bytes, which is the limit.", kLongestBody),
+                errhint("Keep large things in a table or function, and refer to them."));
+    }
+    return PointerGetDatum(value);
 }
 
 std::string_view checked_name(const Argument& argument) {

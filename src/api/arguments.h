@@ -2,6 +2,7 @@
 // size limit 54000.
 #pragma once
 
+#include "pg/json_size.h"
 #include "table/row.h"
 
 namespace recur::api {
@@ -39,7 +40,7 @@ private:
 };
 
 constexpr size_t kLongestName = 255;
-constexpr size_t kLongestBody = size_t{1024} * 1024;
+using pg::kLongestBody;
 
 // These pass NULL through.
 std::optional<std::string_view> checked_text(const Argument& argument, size_t most_bytes);

@@ -3,6 +3,7 @@
 #include "ipc/pool.h"
 #include "job/current.h"
 #include "job/job.h"
+#include "pg/compat.h"
 #include "pg/role.h"
 
 namespace recur::api {
@@ -43,6 +44,18 @@ const char* describe_owner(Datum owner, Table table) {
 void require_writable(const char* function) {
     PreventCommandIfReadOnly(function);
     PreventCommandIfParallelMode(function);
+}
+
+void require_execute_on(const char* function) {
+    List* name = lappend(lappend(NIL, makeString(pstrdup("recur"))), makeString(pstrdup(function)));
+    for (FuncCandidateList each = pg::compat::functions_named(name); each != nullptr;
+         each = each->next) {
+        if (const AclResult result =
+                pg::compat::check_function(each->oid, GetUserId(), ACL_EXECUTE);
+            result != ACLCHECK_OK) {
+            aclcheck_error(result, OBJECT_FUNCTION, function);
+        }
+    }
 }
 
 bool caller_acts_for(Datum owner) { return has_privs_of_role(GetUserId(), pg::role_oid(owner)); }

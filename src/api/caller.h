@@ -8,6 +8,9 @@ namespace recur::api {
 // Raises 25006 in a read-only transaction or on a standby.
 void require_writable(const char* function);
 
+// For a function that does what an older one does, and must not get round a revoke on that.
+void require_execute_on(const char* function);
+
 bool caller_acts_for(Datum owner);
 
 // For a message: the owner by name, if the caller could read it in the table.

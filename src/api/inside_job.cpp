@@ -5,6 +5,7 @@
 #include "job/current.h"
 #include "job/errors.h"
 #include "pg/array.h"
+#include "pg/handler.h"
 #include "pg/role.h"
 #include "runs/steps.h"
 
@@ -17,7 +18,10 @@ namespace {
 
 Row current_job_row(const char* function) {
     std::optional<Row> job;
-    engine::with_store([&](Store& store) { job = require_current_job(store, function); });
+    engine::with_store([&](Store& store) {
+        job = require_current_job(store, function);
+        store.detoast(*job);
+    });
     // A cursor WITH HOLD runs at commit, after the job has been marked.
     if (!is(*job, jobs::State::running)) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -42,15 +46,46 @@ Datum checked_after(const Argument& argument) {
     if (argument.given.isnull) {
         return PointerGetDatum(construct_empty_array(TEXTOID));
     }
+    if (pg::count_elements(argument.given.value) > runs::kMostSteps) {
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("after names more than %d steps", runs::kMostSteps),
+                errhint("A run has no more steps than that. Name each once."));
+    }
     pg::for_each_element(argument.given.value, [](NullableDatum name) {
         checked_name({"an element of after", name});
     });
     return argument.given.value;
 }
 
+// NULL is what array_agg() makes of no rows, so the default is an array that no query makes by
+// chance.
+std::optional<Datum> checked_for_each(const Argument& argument) {
+    if (argument.given.isnull) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("for_each must not be null"),
+                errhint("array_agg() over no rows gives NULL. Use ARRAY(SELECT ...), which gives "
+                        "an empty array, and so a step with no job."));
+    }
+    const ArrayType* array = DatumGetArrayTypeP(argument.given.value);
+    const bool is_default = ARR_NDIM(array) == 1 && ARR_LBOUND(array)[0] == 0 &&
+                            ARR_DIMS(array)[0] == 1 && ARR_HASNULL(array);
+    return is_default ? std::nullopt : std::optional(PointerGetDatum(array));
+}
+
+// A queue's workers are another program, which has no business with the run's payload.
+void inherit_payload(Row& definition, const Row& declarer) {
+    const Datum payload = declarer.get(job::payload);
+    if (const auto handler = definition.find(schedule::handler)) {
+        definition.set(schedule::payload,
+                       pg::fitting_part(pg::resolve_handler(pg::c_string(*handler)), payload));
+    } else if (definition.has(schedule::command)) {
+        definition.set(schedule::payload, payload);
+    }
+}
+
 // Returns for_each, as it is to be stored.
 std::optional<Datum> check_payloads(const Arguments& arguments, Row& definition, Oid owner) {
-    const auto for_each = arguments["for_each"].find<Datum>();
+    const auto for_each = checked_for_each(arguments["for_each"]);
     if (!for_each) {
         definition.set(schedule::payload,
                        check_payload(definition, definition.get(schedule::payload), owner));
@@ -101,6 +136,9 @@ RECUR_SQL_FUNCTION(recur_step) {
     Row definition = defaults_from(declarer);
     read_options(arguments, definition);
     check_options(definition);
+    if (arguments["payload"].given.isnull) {
+        inherit_payload(definition, declarer);
+    }
     step.for_each = check_payloads(arguments, definition, owner);
     engine::with_store([&](Store& store) {
         require_limit(store, definition.find(schedule::limit_name), owner);

@@ -1,4 +1,4 @@
-// enqueue, cancel and retry.
+// enqueue, cancel, retry and mark_done.
 #include "api/caller.h"
 #include "api/options.h"
 #include "engine/engine.h"
@@ -6,6 +6,7 @@
 #include "gates/key_gate.h"
 #include "gates/limit_gate.h"
 #include "job/current.h"
+#include "job/steps.h"
 #include "pg/role.h"
 #include "runs/cancel.h"
 #include "runs/resume.h"
@@ -20,6 +21,7 @@ namespace {
 
 // Well within what an index entry can hold.
 constexpr size_t kLongestUniqueKey = 2000;
+constexpr size_t kLongestNote = size_t{64} * 1024;
 
 OnDuplicate checked_on_duplicate(const Argument& argument, const Row& job) {
     const auto policy = static_cast<OnDuplicate>(
@@ -34,12 +36,15 @@ OnDuplicate checked_on_duplicate(const Argument& argument, const Row& job) {
 }
 
 int64 insert(Store& store, Row& job, OnDuplicate policy) {
+    const int64 current_id = jobs::current::job_id();
+    const auto current = current_id != 0 ? jobs::find_job(store, current_id) : std::nullopt;
+    job.set(job::handles_failure, current && current->get(job::handles_failure));
     if (!job.has(job::unique_key)) {
         gates::insert_job(store, job);
         return job.get(job::id);
     }
     const int64 id = gates::enqueue_with_key(store, job, policy);
-    if (id == jobs::current::job_id()) {
+    if (current && id == current->find(job::run_id).value_or(current->get(job::id))) {
         ereport(WARNING,
                 errmsg("nothing was enqueued, because this job itself holds the unique_key"),
                 errhint("For a job that runs after this one, give on_duplicate => 'follow'."));
@@ -47,9 +52,23 @@ int64 insert(Store& store, Row& job, OnDuplicate policy) {
     return id;
 }
 
-// A retried job takes its schedule's present command and owner, and counts against its limit again.
-bool retry(Store& store, Row& job, void (*check)(const Row&)) {
-    check(job);
+// A limit may have been dropped since, and another role may have taken its name.
+void require_limits_of_steps(Store& store, int64 run_id) {
+    store.for_each(step::by_run, {equal(step::run_id, run_id)}, [&](const Row& step) {
+        const auto job = store.first(job::by_run, jobs::step_of(step));
+        if (const auto name = job ? job->find(job::limit_name) : std::nullopt;
+            name && gates::find_limit(store, *name)) {
+            const Oid owner = pg::role_oid(job->get(job::owner));
+            require_limit(store, name, owner, owner);
+        }
+        return jobs::Next::go_on;
+    });
+}
+
+// A run that goes on takes its schedule's present command and owner, and counts against its limits
+// again.
+void require_right_to_resume(Store& store, const Row& job) {
+    require_owner(job);
     const auto schedule_id = job.find(job::schedule_id);
     if (const auto schedule =
             schedule_id ? jobs::find_schedule(store, *schedule_id) : std::nullopt) {
@@ -58,17 +77,27 @@ bool retry(Store& store, Row& job, void (*check)(const Row&)) {
     if (const auto name = job.find(job::limit_name); name && gates::find_limit(store, *name)) {
         require_limit(store, name, pg::role_oid(job.get(job::owner)));
     }
-    return runs::retry(store, job, check);
+    require_limits_of_steps(store, job.find(job::run_id).value_or(job.get(job::id)));
 }
 
-Datum change_job(FunctionCallInfo call, const char* function,
-                 bool (*change)(Store&, Row&, void (*)(const Row&))) {
+std::string_view describe_marking(std::optional<std::string_view> note) {
+    const char* session_user =
+        GetUserId() != GetSessionUserId()
+            ? psprintf(" (session user %s)", GetUserNameFromId(GetSessionUserId(), false))
+            : "";
+    return psprintf("%s%s%s%s%s", pg::c_string(jobs::kMarkedDone),
+                    GetUserNameFromId(GetUserId(), false), session_user, note ? ": " : "",
+                    pg::c_string(note.value_or("")));
+}
+
+template <typename Change>
+Datum change_job(FunctionCallInfo call, const char* function, Change change) {
     require_writable(function);
     const auto id = Arguments(call)["job_id"].get<int64>();
     bool changed = false;
     engine::with_store([&](Store& store) {
         auto job = jobs::find_job(store, id);
-        changed = job && change(store, *job, require_owner);
+        changed = job && change(store, *job);
     });
     return BoolGetDatum(changed);
 }
@@ -103,8 +132,27 @@ RECUR_SQL_FUNCTION(recur_enqueue) {
     PG_RETURN_INT64(id);
 }
 
-RECUR_SQL_FUNCTION(recur_cancel) { return change_job(fcinfo, "recur.cancel()", runs::cancel); }
+RECUR_SQL_FUNCTION(recur_cancel) {
+    return change_job(fcinfo, "recur.cancel()", [](Store& store, Row& job) {
+        return runs::cancel(store, job, require_owner);
+    });
+}
 
-RECUR_SQL_FUNCTION(recur_retry) { return change_job(fcinfo, "recur.retry()", retry); }
+RECUR_SQL_FUNCTION(recur_retry) {
+    return change_job(fcinfo, "recur.retry()", [](Store& store, Row& job) {
+        require_right_to_resume(store, job);
+        return runs::retry(store, job, require_owner);
+    });
+}
+
+RECUR_SQL_FUNCTION(recur_mark_done) {
+    require_execute_on("retry");
+    const std::string_view result =
+        describe_marking(checked_text(Arguments(fcinfo)["note"], kLongestNote));
+    return change_job(fcinfo, "recur.mark_done()", [&](Store& store, Row& job) {
+        require_right_to_resume(store, job);
+        return runs::mark_done(store, job, require_owner, result);
+    });
+}
 
 }  // namespace recur::api

@@ -64,7 +64,7 @@ bool upsert(Store& store, Row& wanted) {
         refuse_name_of_others(store, name);
         return store.insert_unless_taken(wanted, limit::by_name, {same_as(limit::name, wanted)});
     }
-    require_owner(*limit);
+    require_own_name(*limit);
     if (std::all_of(kSettings.begin(), kSettings.end(), [&](const table::AnyColumn& column) {
             return same_value(column, *limit, wanted);
         })) {

@@ -1,5 +1,6 @@
 #include "api/options.h"
 
+#include "api/caller.h"
 #include "gates/limit_gate.h"
 #include "pg/handler.h"
 #include "pg/payload_check.h"
@@ -31,7 +32,7 @@ const char* checked_failure_handler(const Argument& argument) {
     if (handler.argument_type != JSONBOID) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("%s must name a handler that takes jsonb", argument.name),
-                errhint("Its payload has run_id, schedule_name, scheduled_for, state and error."));
+                errhint("Its payload says which job failed, and why."));
     }
     return pg::qualified_name(handler);
 }
@@ -98,7 +99,10 @@ void read_options(const Arguments& arguments, Row& definition) {
     for (const Option& option : jobs::kOptions) {
         const Argument argument = arguments[option.name()];
         if (!argument.given.isnull) {
-            definition.set_datum(*option.column, {checked_value(option, argument), false});
+            // The empty key is the same as none.
+            const Datum value = checked_value(option, argument);
+            definition.set_datum(*option.column, {value, option.check == Check::key &&
+                                                             pg::text_view(value).empty()});
         } else if (option.purpose == jobs::Purpose::work && kinds == 1) {
             definition.set_datum(*option.column, argument.given);
         }
@@ -148,7 +152,8 @@ Datum check_payload(const Row& definition, Datum payload, Oid owner) {
     return payload;
 }
 
-void require_limit(gates::Store& store, std::optional<std::string_view> name, Oid owner) {
+void require_limit(gates::Store& store, std::optional<std::string_view> name, Oid owner,
+                   Oid caller) {
     if (!name) {
         return;
     }
@@ -166,10 +171,10 @@ void require_limit(gates::Store& store, std::optional<std::string_view> name, Oi
                     "Create it with recur.set_limit(). Names match exactly; see recur.limits."));
         }
         const Oid limit_owner = pg::role_oid(limit->get(limit::owner));
-        if (!has_privs_of_role(owner, limit_owner) &&
-            !has_privs_of_role(GetUserId(), limit_owner)) {
+        if (!has_privs_of_role(owner, limit_owner) && !has_privs_of_role(caller, limit_owner)) {
             ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                    errmsg("limit \"%s\" belongs to another role", pg::c_string(*name)),
+                    errmsg("limit \"%s\" belongs to %s", pg::c_string(*name),
+                           describe_owner(limit->get(limit::owner), limit->table)),
                     errhint("Using a limit takes its owner's privileges."));
         }
     }

@@ -22,6 +22,7 @@ void check_options(const jobs::Row& definition);
 
 // Raises unless the caller or the jobs' owner may use the limit, if one is named. That then
 // stays until the transaction ends.
-void require_limit(gates::Store& store, std::optional<std::string_view> name, Oid owner);
+void require_limit(gates::Store& store, std::optional<std::string_view> name, Oid owner,
+                   Oid caller = GetUserId());
 
 }  // namespace recur::api

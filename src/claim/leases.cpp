@@ -5,6 +5,7 @@
 #include "gates/reviews.h"
 #include "ipc/queues.h"
 #include "pg/role.h"
+#include "replication/subscriber.h"
 
 namespace recur::claim {
 namespace {
@@ -120,6 +121,9 @@ void end_own_lapsed_leases(Store& store, const LeaseRequest& request) {
 }  // namespace
 
 void lease_jobs(Store& store, const LeaseRequest& request, Tuplestorestate* leased) {
+    if (replication::is_subscriber()) {
+        return;
+    }
     end_own_lapsed_leases(store, request);
     Leasing leasing(store, request, leased);
     if (!leasing.take_jobs()) {

@@ -7,7 +7,9 @@
 #include "runs/cancel.h"
 #include "runs/failure_handlers.h"
 #include "runs/failure_notices.h"
+#include "runs/open_failures.h"
 #include "runs/steps.h"
+#include "schedules/dropped.h"
 #include "schedules/turn_gate.h"
 #include "upkeep/history.h"
 
@@ -25,8 +27,11 @@ const std::array kGates{
 
 // They hear of a change before the gates do.
 const std::array kWatchers{
-    &runs::kDeclaredSteps, &claim::kWakeUps, &runs::kFailureNotices, &runs::kFailureHandlers,
-    &upkeep::kKeptHistory, &runs::kCancels,  &gates::kWholeLimit,
+    &runs::kDeclaredSteps,  // first, since it decides whether a run has ended
+    &runs::kOpenFailures,    &schedules::kDroppedOccurrences,
+    &claim::kWakeUps,        &runs::kFailureNotices,
+    &runs::kFailureHandlers, &upkeep::kKeptHistory,
+    &runs::kCancels,         &gates::kWholeLimit,
 };
 
 const auto kAll = [] {

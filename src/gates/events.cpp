@@ -100,9 +100,9 @@ bool insert_job(Store& store, Row& job, Blocker blocked_by) {
     return change.has_value();
 }
 
-void rewrite_job(Store& store, Row& job, const Row& before) {
+void rewrite_job(Store& store, Row& job, const Row& before, const Effects& effects) {
     Assert(same_value(job::state, job, before) && same_value(job::attempt, job, before));
-    update(store, job, {Change::edited, before, job});
+    update(store, job, {Change::edited, before, job, effects});
 }
 
 void erase_job(Store& store, const Row& job) { tell_watchers(store, write_off(store, job)); }

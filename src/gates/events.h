@@ -39,7 +39,7 @@ inline bool block(Store& store, Row& job, Blocker word) {
 bool insert_job(Store& store, Row& job, Blocker blocked_by = kUnblocked);
 
 // Writes a change that leaves the job in its state. `before` is the row as it was locked.
-void rewrite_job(Store& store, Row& job, const Row& before);
+void rewrite_job(Store& store, Row& job, const Row& before, const Effects& effects = {});
 
 template <typename Edit>
 void edit_job(Store& store, Row& job, Edit edit) {

@@ -19,28 +19,43 @@ auto with_key_locked(const Row& job, Action action) {
                                   pg::text_view(job.get(job::owner)), action);
 }
 
+std::optional<Row> find_holder(Store& store, const Row& job,
+                               const table::View& view = table::kBackward) {
+    const auto unfinished = store.first(job::key_holder, key_of(job), view);
+    return unfinished ? unfinished : store.first(job::key_runs, key_of(job), view);
+}
+
 std::optional<Row> find_any_holder(Store& store, const Row& job) {
-    return store.first(job::key_holder, key_of(job), table::kWithUncommitted);
+    return find_holder(store, job, {BackwardScanDirection, true});
+}
+
+// False if there is nobody to wait for.
+bool wait_for_new_holder(Store& store, const Row& job) {
+    return store.wait_for_writer(job::key_holder, key_of(job)) ||
+           store.wait_for_writer(job::key_runs, key_of(job));
 }
 
 bool insert_as_holder(Store& store, Row& job) {
-    return with_key_locked(job, [&] { return insert_job(store, job); });
+    return with_key_locked(job,
+                           [&] { return !find_any_holder(store, job) && insert_job(store, job); });
 }
 
-void replace_work(Store& store, Row& pending, const Row& job) {
-    edit_job(store, pending, [&] {
-        for (const Option& option : kOptions) {
-            if (option.job_column != nullptr) {
-                pending.copy(*option.job_column, job, *option.job_column);
-            }
-        }
-        pending.copy(job::run_at, job, job::run_at);
-        pending.copy(job::expires_at, job, job::expires_at);
-        const int32 used = pending.get(job::attempt);
-        pending.set(job::extra_attempts, used);
-        pending.set(job::max_attempts,
-                    used + std::min(job.get(job::max_attempts), PG_INT32_MAX - used));
-    });
+// `pending` is locked, and is to do the work of `job`, with all of its attempts.
+void renew(Store& store, Row& pending, const Row& job, OnDuplicate policy) {
+    const Row before = pending;
+    Event event{Event::renew};
+    event.attempts = job.get(job::max_attempts);
+    event.deadline = job.find(job::expires_at);
+    if (policy == OnDuplicate::replace) {
+        copy_work(pending, job);
+        event.time = job.get(job::run_at);
+    } else if (event.deadline) {
+        // The later deadline holds, and none is the latest.
+        event.deadline = pending.has(job::expires_at)
+                             ? std::max(event.deadline, pending.find(job::expires_at))
+                             : std::nullopt;
+    }
+    rewrite_job(store, pending, before, *advance(pending, event));
 }
 
 // Has a pending job stand for `job`. The lock keeps it from starting before this transaction ends.
@@ -52,12 +67,13 @@ Lock join(Store& store, Row& pending, const Row& job, bool has_job_in_front) {
     if (expires_sooner && !job.has(job::expires_at)) {
         return Lock::busy;
     }
+    const bool must_change = expires_sooner || pending.has(job::started_at);
     const bool may_share =
-        !expires_sooner && (has_job_in_front || pending.get(job::run_at) > pg::now());
+        !must_change && (has_job_in_front || pending.get(job::run_at) > pg::now());
     const Lock lock =
         store.lock_version(pending, Wait::no, may_share ? LockTupleShare : LockTupleNoKeyExclusive);
-    if (lock == Lock::taken && expires_sooner) {
-        edit_job(store, pending, [&] { pending.copy(job::expires_at, job, job::expires_at); });
+    if (lock == Lock::taken && must_change) {
+        renew(store, pending, job, OnDuplicate::follow);
     } else if (lock == Lock::taken && is_ready(pending) && pending.has(job::queue)) {
         // A worker that finds it locked goes back to waiting for a notification.
         touch_job(store, pending);
@@ -68,14 +84,14 @@ Lock join(Store& store, Row& pending, const Row& job, bool has_job_in_front) {
 Lock replace(Store& store, Row& pending, const Row& job) {
     const Lock lock = store.lock_version(pending, Wait::yes);
     if (lock == Lock::taken) {
-        replace_work(store, pending, job);
+        renew(store, pending, job, OnDuplicate::replace);
     }
     return lock;
 }
 
 // Nothing if it must be tried again.
 std::optional<int64> follow(Store& store, Row& job, OnDuplicate policy) {
-    const auto holder = store.first(job::key_holder, key_of(job));
+    const auto holder = find_holder(store, job);
     const auto newest = store.first(job::key_followers, key_of(job), table::kBackward);
     auto last = newest ? newest : holder;
 
@@ -91,8 +107,7 @@ std::optional<int64> follow(Store& store, Row& job, OnDuplicate policy) {
             return lock == Lock::taken ? last->find(job::id) : std::nullopt;
         }
     }
-    if (!last && policy == OnDuplicate::replace &&
-        store.wait_for_writer(job::key_holder, key_of(job))) {
+    if (!last && policy == OnDuplicate::replace && wait_for_new_holder(store, job)) {
         return std::nullopt;
     }
     if (last || !insert_as_holder(store, job)) {
@@ -103,13 +118,12 @@ std::optional<int64> follow(Store& store, Row& job, OnDuplicate policy) {
 }
 
 std::optional<int64> keep(Store& store, Row& job) {
-    for (const table::Index* index : {&job::key_holder, &job::key_followers}) {
+    for (const table::Index* index : {&job::key_holder, &job::key_runs, &job::key_followers}) {
         if (const auto unfinished = store.first(*index, key_of(job))) {
             return unfinished->get(job::id);
         }
     }
-    const bool inserted =
-        !store.wait_for_writer(job::key_holder, key_of(job)) && insert_as_holder(store, job);
+    const bool inserted = !wait_for_new_holder(store, job) && insert_as_holder(store, job);
     return inserted ? job.find(job::id) : std::nullopt;
 }
 
@@ -178,22 +192,24 @@ int64 enqueue_with_key(Store& store, Row& job, OnDuplicate policy) {
     }
 }
 
-bool revive_with_key(Store& store, Row& job, const Event& event) {
+bool with_free_key(Store& store, const Row& job, bool (*action)(void*), void* argument) {
+    if (!job.has(job::unique_key) || has_open_run(job)) {
+        return action(argument);
+    }
     for (;;) {
         CHECK_FOR_INTERRUPTS();
-        if (const auto holder = store.first(job::key_holder, key_of(job))) {
+        if (const auto holder = find_holder(store, job)) {
             ereport(
                 ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
                 errmsg("unfinished job " INT64_FORMAT " holds the unique_key of job " INT64_FORMAT,
                        holder->get(job::id), job.get(job::id)),
                 errhint("Wait for that job, or cancel it first."));
         }
-        if (store.wait_for_writer(job::key_holder, key_of(job))) {
+        if (wait_for_new_holder(store, job)) {
             continue;
         }
         const auto revived = with_key_locked(job, [&] {
-            return find_any_holder(store, job) ? std::nullopt
-                                               : std::optional(apply(store, job, event));
+            return find_any_holder(store, job) ? std::nullopt : std::optional(action(argument));
         });
         if (revived) {
             return *revived;

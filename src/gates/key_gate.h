@@ -1,5 +1,9 @@
-// The gate for unique_key. Of an owner's unfinished jobs with one key, one holds it, which a unique
-// index enforces. The others follow it, blocked, and the oldest takes the key when it is free.
+// The gate for unique_key. Of an owner's unfinished runs with one key, one holds it. The others
+// follow it, blocked, and the oldest takes the key when it is free.
+//
+// While the holder's first job is unfinished, a unique index enforces that. When that job ends and
+// has steps, it moves to another index, of the runs that hold a key. So whoever wants the key looks
+// in the two in that order, under a short lock that keeps a new holder from coming in between.
 #pragma once
 
 #include "gates/store.h"
@@ -15,7 +19,14 @@ constexpr std::array<std::string_view, 3> kOnDuplicateNames{"keep", "follow", "r
 // Inserts a job that has a unique_key, or finds one that stands for it. Returns the id.
 int64 enqueue_with_key(Store& store, Row& job, OnDuplicate policy);
 
-// Applies `event`, which makes a locked, finished job pending. Raises 23505 if its key is held.
-bool revive_with_key(Store& store, Row& job, const Event& event);
+// Runs `action`, which sets a locked first job's ended run going again, and returns its result.
+// Raises 23505 if another run holds the job's key.
+bool with_free_key(Store& store, const Row& job, bool (*action)(void*), void* argument);
+
+template <typename Action>
+bool with_free_key(Store& store, const Row& job, Action action) {
+    return with_free_key(
+        store, job, [](void* each) { return (*static_cast<Action*>(each))(); }, &action);
+}
 
 }  // namespace recur::gates

@@ -52,6 +52,13 @@ inline bool run_has_failed(const Row& first) {
            outcome_of(first) == name_of(State::expired);
 }
 
+// How the `result` of such a job begins. No command tag does.
+constexpr std::string_view kMarkedDone = "marked done by ";
+
+inline bool is_marked_done(const Row& job) {
+    return job.find(job::result).value_or("").rfind(kMarkedDone, 0) == 0;
+}
+
 // Someone has asked for it by hand.
 inline bool ignores_pause(const Row& job) { return job.get(job::urgent) || job.get(job::manual); }
 

@@ -2,6 +2,19 @@
 
 namespace recur::jobs {
 
+namespace {
+
+template <typename Visit>
+void for_each_copied(Visit visit) {
+    for (const Option& option : kOptions) {
+        if (option.job_column != nullptr && option.job_column != &job::max_attempts) {
+            visit(option);
+        }
+    }
+}
+
+}  // namespace
+
 NullableDatum default_of(const Option& option) {
     static std::array<std::optional<NullableDatum>, kOptions.size()> parsed;
     auto& value = parsed[&option - kOptions.data()];
@@ -22,11 +35,14 @@ Row default_definition() {
 }
 
 void copy_options(Row& job, const Row& definition) {
-    for (const Option& option : kOptions) {
-        if (option.job_column != nullptr && option.job_column != &job::max_attempts) {
-            job.copy(*option.job_column, definition, *option.column);
-        }
-    }
+    for_each_copied(
+        [&](const Option& option) { job.copy(*option.job_column, definition, *option.column); });
+}
+
+void copy_work(Row& job, const Row& other) {
+    for_each_copied(
+        [&](const Option& option) { job.copy(*option.job_column, other, *option.job_column); });
+    job.copy(job::handles_failure, other, job::handles_failure);
 }
 
 Row job_from(const Row& definition, Datum owner, WallTime run_at) {

@@ -93,6 +93,9 @@ NullableDatum default_of(const Option& option);
 
 Row default_definition();
 
+// The same from another job.
+void copy_work(Row& job, const Row& other);
+
 // A pending job with the options that jobs copy.
 Row job_from(const Row& definition, Datum owner, WallTime run_at);
 

@@ -78,6 +78,7 @@ void redefine(Life& job, const Event& event) {
 // Attempts are numbered on, since a number must never be a fencing token twice.
 void renew(Life& job, const Event& event) {
     job.extra_attempts = job.attempt;
+    job.started_at = std::nullopt;
     job.max_attempts = clamped(int64_t{job.attempt} + event.attempts.value_or(1));
     job.run_at = event.time.value_or(job.run_at);
     job.expires_at = event.deadline;
@@ -192,6 +193,7 @@ std::optional<Transition> transition(const Life& job, const Event& event, WallTi
     const bool changed = next.state != job.state;
     result.effects.report_failure =
         changed && (next.state == State::failed || next.state == State::expired);
+    result.effects.start_afresh = event.kind == Event::renew && job.started_at;
     result.effects.enter_gates = changed && next.state == State::pending;
     result.effects.leave_gates = changed && (job.state == State::running || is_final(next.state));
     return result;

@@ -84,6 +84,7 @@ struct Effects {
     bool record_error = false;
     bool report_failure = false;  // it has failed for good, or expired
     bool drop_steps = false;      // the attempt did not commit, and neither may its steps
+    bool start_afresh = false;    // nothing that its earlier attempts left may stay
     bool enter_gates = false;     // it is pending again, and each gate has its say
     bool leave_gates = false;     // it has given up a place or a turn, which another may want
 };

@@ -41,13 +41,13 @@ void set_life(Row& job, const Life& life) {
     job.set(job::lease_expires_at, life.lease_expires_at);
 }
 
-bool advance(Row& job, const Event& event) {
+std::optional<Effects> advance(Row& job, const Event& event) {
     const auto change = transition(life_of(job), event, pg::now());
     if (change) {
         Assert(is(job, change->next.state));
         set_life(job, change->next);
     }
-    return change.has_value();
+    return change ? std::optional(change->effects) : std::nullopt;
 }
 
 bool advance_run(Row& first, RunEvent event) {
@@ -73,16 +73,23 @@ std::optional<Change> write_new(table::Store& store, Row& job) {
 }
 
 void write(table::Store& store, Row& job, const Change& change) {
-    // Pruning must look at it again when it next ends.
-    if (run_has_ended(change.before) && !run_has_ended(job)) {
+    // Pruning must look at it again.
+    if (change.before.get(job::kept) && (outcome_of(change.before) != outcome_of(job) ||
+                                         !same_value(job::is_open_failure, change.before, job))) {
         job.set(job::kept, false);
+    }
+    if (change.effects.start_afresh) {
+        for (const table::AnyColumn& column :
+             table::columns(job::last_error, job::result, job::output, job::delivery_key)) {
+            job.set_datum(column, {0, true});
+        }
     }
     store.update(job);
 }
 
 Change write_off(table::Store& store, const Row& job) {
     const int64 id = job.get(job::id);
-    if (job.has(job::last_error)) {
+    if (job.has(job::last_error) || job.get(job::extra_attempts) > 0) {
         store.remove_all(job_error::by_job, {equal(job_error::job_id, id)});
     }
     store.remove_all(log_line::by_job, {equal(log_line::job_id, id)});

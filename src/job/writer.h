@@ -33,10 +33,10 @@ struct Change {
 Life life_of(const Row& job);
 
 // These change only the Row. Nothing else sets a job's state, attempts and deadlines once it is
-// stored, or its run's state. The last two return false if the event cannot happen to it.
+// stored, or its run's state. The last two say if the event cannot happen to it.
 void set_life(Row& job, const Life& life);
 void set_blocker(Row& job, Blocker blocker);
-bool advance(Row& job, const Event& event);
+std::optional<Effects> advance(Row& job, const Event& event);
 bool advance_run(Row& first, RunEvent event);
 
 // Nothing, with nothing inserted, if it would hold a unique_key that may be taken.

@@ -87,6 +87,14 @@ inline FuncCandidateList functions_named(List* name) {
     return FuncnameGetCandidates(name, -1, NIL, false, false, false, true);
 }
 
+inline RangeType* make_range_of(TypeCacheEntry* type, RangeBound* lower, RangeBound* upper) {
+#if PG_VERSION_NUM >= 160000
+    return make_range(type, lower, upper, false, nullptr);
+#else
+    return make_range(type, lower, upper, false);
+#endif
+}
+
 // For expression_tree_walker() and its kin.
 inline auto as_walker(bool (*walker)(Node*, void*)) {
 #if PG_VERSION_NUM >= 160000

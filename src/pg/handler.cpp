@@ -2,6 +2,7 @@
 
 #include "pg/compat.h"
 #include "pg/error_callback.h"
+#include "pg/json.h"
 
 namespace recur::pg {
 namespace {
@@ -217,6 +218,23 @@ void check_payload_values(const Handler& handler, Datum payload) {
     if (handler.payload_type != JSONBOID) {
         populate(handler.payload_type, payload);
     }
+}
+
+Datum fitting_part(const Handler& handler, Datum payload) {
+    if (handler.payload_type == JSONBOID) {
+        return payload;
+    }
+    Jsonb* document = DatumGetJsonbP(payload);
+    TupleDesc fields = lookup_rowtype_tupdesc_copy(getBaseType(handler.payload_type), -1);
+    JsonObject part;
+    for (int i = 0; i < fields->natts && JB_ROOT_IS_OBJECT(document); i++) {
+        const char* name = NameStr(TupleDescAttr(fields, i)->attname);
+        if (JsonbValue* value = getKeyJsonValueFromContainer(
+                &document->root, name, static_cast<int>(strlen(name)), nullptr)) {
+            part.add(name, JSONBOID, {PointerGetDatum(JsonbValueToJsonb(value)), false});
+        }
+    }
+    return part.build();
 }
 
 Datum batch_argument(const Handler& handler, const Datum* payloads, int count) {

@@ -32,6 +32,9 @@ inline bool names_batch_handler(std::string_view name) {
 void check_payload_keys(const Handler& handler, Datum payload);
 void check_payload_values(const Handler& handler, Datum payload);
 
+// What the handler can take of another job's payload: for a composite type, the keys that it has.
+Datum fitting_part(const Handler& handler, Datum payload);
+
 // The array for a batch handler. Raises if a payload does not fit.
 Datum batch_argument(const Handler& handler, const Datum* payloads, int count);
 

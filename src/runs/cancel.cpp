@@ -33,7 +33,7 @@ Cancelled cancel_one(Store& store, Row& job, Wait wait, void (*check)(const Row&
         return {apply(store, job, {Event::cancel}), false};
     }
     if (!is_in_executor(job) || cancel_is_requested(store, job.get(job::id))) {
-        return {false, lock == Lock::busy || is_in_executor(job)};
+        return {lock == Lock::busy, lock == Lock::busy || is_in_executor(job)};
     }
     request_cancel(store, job);
     return {true, true};
@@ -103,7 +103,8 @@ bool cancel(Store& store, Row& job, void (*check)(const Row&)) {
         return false;
     }
     check(job);
-    const Cancelled cancelled = cancel_steps(store, job, Wait::yes);
+    // An outside worker may hold several of its jobs, and take them in any order.
+    const Cancelled cancelled = cancel_steps(store, job, Wait::no);
     // A running job may yet commit, and with that add steps.
     if (cancelled.is_left && !cancel_is_requested(store, job.get(job::id))) {
         request_cancel(store, job);

@@ -4,6 +4,7 @@
 #include "job/options.h"
 #include "job/steps.h"
 #include "pg/json.h"
+#include "pg/json_size.h"
 #include "pg/role.h"
 #include "pg/settings.h"
 
@@ -31,8 +32,7 @@ Row find_culprit(Store& store, const Row& first) {
     return earliest.value_or(first);
 }
 
-Datum describe_failure(Store& store, const Row& first) {
-    const Row culprit = find_culprit(store, first);
+Datum describe_failure(Store& store, const Row& first, const Row& culprit, NullableDatum payload) {
     const bool has_expired = is(culprit, State::expired);
     const auto error = has_expired ? std::nullopt : find_latest_error(store, culprit);
     return pg::JsonObject()
@@ -45,8 +45,17 @@ Datum describe_failure(Store& store, const Row& first) {
         .add("job_id", INT8OID, culprit.datum(job::id))
         .add("step", culprit.find(job::step))
         .add("sqlstate", error ? error->find(job_error::sqlstate) : std::nullopt)
-        .add("payload", JSONBOID, culprit.datum(job::payload))
+        .add("payload", JSONBOID, payload)
         .build();
+}
+
+// The failed job's payload is left out if the two together would be too long.
+Datum describe_failure(Store& store, const Row& first) {
+    const Row culprit = find_culprit(store, first);
+    const Datum whole = describe_failure(store, first, culprit, culprit.datum(job::payload));
+    return pg::prints_longer_than(DatumGetJsonbP(whole), pg::kLongestBody)
+               ? describe_failure(store, first, culprit, {0, true})
+               : whole;
 }
 
 std::optional<std::string_view> handler_of(const Row& first) {

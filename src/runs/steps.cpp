@@ -110,10 +110,9 @@ void erase_jobs(Store& store, const Keys& keys) {
     }
 }
 
-// For a job that has committed by itself, and then failed.
-void drop_steps_of_attempt(Store& store, const Row& job) {
+void drop_steps(Store& store, const Row& job, int32 first_attempt) {
     store.for_each(step::by_declarer, {same_as(step::declared_by, job, job::id)}, [&](Row& step) {
-        if (step.get(step::declared_in) == job.get(job::attempt) &&
+        if (step.get(step::declared_in) >= first_attempt &&
             store.lock(step, Wait::yes) == Lock::taken) {
             erase_jobs(store, step_of(step));
             store.remove(step);
@@ -127,14 +126,20 @@ public:
     constexpr DeclaredSteps() : Watcher("", Subject::nothing) {}
 
     void amend(Store& store, const Change& change, Row& job) const override {
-        if (change.effects.drop_steps) {
-            drop_steps_of_attempt(store, change.before);
+        // An attempt can commit steps by itself, and then fail.
+        if (change.effects.drop_steps || change.effects.start_afresh) {
+            drop_steps(store, job,
+                       change.effects.start_afresh ? 0 : change.before.get(job::attempt));
         }
         if (job.has(job::run_id) || !(change.effects.enter_gates || change.effects.leave_gates)) {
             return;
         }
         if (is_finished(job) && job.has(job::started_at) && has_declared_steps(store, job)) {
-            advance_run(job, RunEvent::open);
+            // One that is marked done has not got its schedule's turn.
+            if (!is_finished(change.before) || !job.has(job::schedule_id) ||
+                !advance_run(job, RunEvent::resume_in_turn)) {
+                advance_run(job, RunEvent::open);
+            }
         } else if (job.has(job::run_state)) {
             advance_run(job, RunEvent::withdraw);
         }

@@ -340,10 +340,8 @@ public:
             const bool had_turn =
                 is(before, State::running) && is_finished(job) && !job.get(job::urgent);
             store.note({this, id, std::nullopt, std::nullopt, had_turn ? job.get(job::id) : 0});
-        } else if (change.kind == Change::erased
-                       ? !run_has_ended(job)
-                       : change.kind == Change::edited &&
-                             run_has_ended(before) != run_has_ended(job)) {
+        } else if (change.kind == Change::erased ? !run_has_ended(job)
+                                                 : run_has_ended(before) != run_has_ended(job)) {
             store.note({this, id});
         }
     }

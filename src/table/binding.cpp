@@ -2,6 +2,7 @@
 
 #include "pg/compat.h"
 #include "pg/role.h"
+#include "update/versions.h"
 
 namespace recur::table {
 namespace {
@@ -159,7 +160,7 @@ Binding& binding_of(Table table, Relation relation) {
 
 void refuse_layout(const char* relation) {
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("\"recur.%s\" is not as pg_recur %s defines it", relation, kVersion),
+            errmsg("\"recur.%s\" is not as pg_recur %s defines it", relation, update::kVersion),
             errhint("Undo the change. The extension's install script has the definition."));
 }
 

@@ -29,9 +29,6 @@ constexpr int kMostColumns = 48;
 // Stands for recur.role, whose OID differs from database to database.
 constexpr Oid kRoleType = InvalidOid;
 
-// The version of the extension's SQL objects that this library serves.
-constexpr const char* kVersion = "0.3.0";
-
 struct AnyColumn {
     int slot;  // where a Row keeps it, which need not be where the table does
     const char* name;

@@ -3,6 +3,7 @@
 #include "gates/events.h"
 #include "gates/limit_places.h"
 #include "pg/settings.h"
+#include "pg/time_ranges.h"
 #include "runs/steps.h"
 
 namespace recur::upkeep {
@@ -10,6 +11,8 @@ namespace {
 
 constexpr int kKeptPerSchedule = 10;
 constexpr int kPruneBatch = 200;
+constexpr int kMostOpenPassed = 100;
+constexpr Duration kDroppedShowFor = 24h * 7;
 
 // A run is as old as its last job. Nothing while it is unfinished.
 std::optional<WallTime> ended_at(const History& history, const Row& row) {
@@ -39,12 +42,34 @@ bool is_awaited_success(const Row& schedule, const Row& row, WallTime now) {
            !is_older(kJobHistory, row, add(now, -pg::duration_of(*period)));
 }
 
+// Someone has yet to deal with it.
+bool is_open(Store& store, const Row& row, WallTime now) {
+    if (row.table == Table::jobs) {
+        return row.get(job::is_open_failure) ||
+               (row.has(job::new_rows_of) &&
+                store.first(range::by_run, {same_as(range::run_id, row, job::id)}));
+    }
+    return row.table == Table::skips && row.has(skip::unfilled) &&
+           !pg::time_ranges::is_empty(row.get(skip::unfilled)) &&
+           row.get(skip::recorded_at) > now - kDroppedShowFor;
+}
+
+// Nothing if it is kept for ever.
+std::optional<Duration> retention_of(const Row& schedule, const Row& row) {
+    const Duration own = pg::duration_of(schedule.get(schedule::retention));
+    const Duration general = pg::settings.retention_seconds * 1s;
+    if (row.table == Table::jobs && outcome_of(row) == name_of(State::succeeded)) {
+        return own;
+    }
+    return general >= 0s ? std::optional(std::max(own, general)) : std::nullopt;
+}
+
 bool must_stay(Store& store, const History& history, const Row& row, WallTime now) {
     const auto id = row.find(history.schedule_id);
     const auto schedule = id ? find_schedule(store, *id) : std::nullopt;
     return schedule &&
-           (schedule->has(schedule::retention) || is_awaited_success(*schedule, row, now) ||
-            is_among_newest(store, history, row));
+           (schedule->has(schedule::retention) || is_open(store, row, now) ||
+            is_awaited_success(*schedule, row, now) || is_among_newest(store, history, row));
 }
 
 template <typename Change>
@@ -80,26 +105,6 @@ int prune_batch(Store& store, const History& history, WallTime cutoff, WallTime 
         }
         return handled < kPruneBatch ? Next::go_on : Next::stop;
     });
-    return handled;
-}
-
-int prune_schedule(Store& store, const History& history, const Row& schedule, WallTime now) {
-    const WallTime cutoff = add(now, -pg::duration_of(schedule.get(schedule::retention)));
-    int handled = 0;
-    store.for_each(
-        history.by_schedule, {same_as(history.schedule_id, schedule, schedule::id)}, [&](Row& row) {
-            // A retried job has ended later than those behind it.
-            const bool is_in_order = row.table != Table::jobs || !row.get(job::urgent);
-            if ((is_in_order && row.get(history.recorded_at) > cutoff) ||
-                is_among_newest(store, history, row)) {
-                return Next::stop;
-            }
-            if (is_older(history, row, cutoff) && !is_awaited_success(schedule, row, now) &&
-                store.lock_version(row, Wait::no) == Lock::taken) {
-                handled += erase(store, row);
-            }
-            return handled < kPruneBatch ? Next::go_on : Next::stop;
-        });
     return handled;
 }
 
@@ -142,11 +147,20 @@ constexpr KeptHistory kInstance;
 const Watcher& kKeptHistory = kInstance;
 
 bool release_oldest_kept(Store& store, const History& history, int64 schedule_id) {
-    auto oldest = store.first(history.kept_by_schedule, {equal(history.schedule_id, schedule_id)});
-    return oldest && store.lock_version(*oldest, Wait::no) == Lock::taken &&
-           contain_errors(store, 0, [&](Store& own) {
-               rewrite(own, *oldest, [&] { oldest->set(history.kept, false); });
-           });
+    bool is_released = false;
+    int passed = 0;
+    store.for_each(history.kept_by_schedule, {equal(history.schedule_id, schedule_id)},
+                   [&](Row& row) {
+                       if (is_open(store, row, pg::now())) {
+                           return ++passed < kMostOpenPassed ? Next::go_on : Next::stop;
+                       }
+                       is_released = store.lock_version(row, Wait::no) == Lock::taken &&
+                                     contain_errors(store, 0, [&](Store& own) {
+                                         rewrite(own, row, [&] { row.set(history.kept, false); });
+                                     });
+                       return Next::stop;
+                   });
+    return is_released;
 }
 
 void release_all_kept(Store& store, int64 schedule_id) {
@@ -194,6 +208,36 @@ bool Pruning::prune_by_setting(Store& store) {
     return is_more_left;
 }
 
+// Rows that stay count as work too, so a long history of failures is walked in batches.
+int Pruning::prune_schedule(Store& store, const History& history, const Row& schedule,
+                            WallTime now) {
+    const WallTime cutoff = add(now, -pg::duration_of(schedule.get(schedule::retention)));
+    const bool is_of_jobs = &history == &kJobHistory;
+    const Keys keys{same_as(history.schedule_id, schedule, schedule::id)};
+    int handled = 0;
+    store.for_each(
+        history.by_schedule, is_of_jobs ? keys.with(at_least(job::id, next_job_)) : keys,
+        [&](Row& row) {
+            const auto retention = retention_of(schedule, row);
+            const bool is_old = retention && is_older(history, row, add(now, -*retention));
+            // A job that was retried or marked done has ended later than those behind it.
+            const bool is_in_order = !is_of_jobs || !(row.get(job::urgent) || is_marked_done(row));
+            if ((is_in_order && row.get(history.recorded_at) > cutoff) ||
+                (!is_of_jobs && !is_old) || (is_old && is_among_newest(store, history, row))) {
+                return Next::stop;
+            }
+            if (is_old && !is_open(store, row, now) && !is_awaited_success(schedule, row, now) &&
+                store.lock_version(row, Wait::no) == Lock::taken) {
+                handled += erase(store, row);
+            } else if (is_of_jobs) {
+                handled++;
+                next_job_ = row.get(job::id) + 1;
+            }
+            return handled < kPruneBatch ? Next::go_on : Next::stop;
+        });
+    return handled;
+}
+
 bool Pruning::prune_by_schedule(Store& store) {
     const WallTime now = pg::now();
     int work = 0;
@@ -201,7 +245,10 @@ bool Pruning::prune_by_schedule(Store& store) {
         schedule::retaining, {at_least(schedule::id, next_schedule_)}, [&](const Row& schedule) {
             const Duration retention = pg::duration_of(schedule.get(schedule::retention));
             shortest_ = std::min(shortest_.value_or(retention), retention);
-            next_schedule_ = schedule.get(schedule::id);
+            if (std::exchange(next_schedule_, schedule.get(schedule::id)) !=
+                schedule.get(schedule::id)) {
+                next_job_ = PG_INT64_MIN;
+            }
             work++;
             for (const History* history : kHistories) {
                 work += prune_schedule(store, *history, schedule, now);

@@ -2,7 +2,8 @@
 //
 // A row that is past recur.retention but must stay is marked `kept`, which takes it out of the
 // index that pruning scans. Each newer row lets the oldest kept one back in. A schedule with a
-// retention of its own has its history walked separately.
+// retention of its own has its history walked separately. That shortens only the history of
+// successes.
 #pragma once
 
 #include "gates/store.h"
@@ -60,7 +61,10 @@ private:
     bool prune_by_setting(Store& store);
     bool prune_by_schedule(Store& store);
 
+    int prune_schedule(Store& store, const History& history, const Row& schedule, WallTime now);
+
     int64 next_schedule_ = PG_INT64_MIN;
+    int64 next_job_ = PG_INT64_MIN;  // of that schedule
     std::optional<Duration> shortest_;
 };
 

@@ -29,6 +29,11 @@ CREATE FUNCTION recur.retry(job_id bigint) RETURNS boolean
 COMMENT ON FUNCTION recur.retry IS
     'Gives a failed, cancelled or expired job one more attempt, now; for a first job, those of its run. False if there is none.';
 
+CREATE FUNCTION recur.mark_done(job_id bigint, note text = NULL) RETURNS boolean
+    AS 'MODULE_PATHNAME', 'recur_mark_done' LANGUAGE c;
+COMMENT ON FUNCTION recur.mark_done IS
+    'Makes a failed, cancelled or expired job succeeded, for work that was done by hand; for a first job, those of its run. False if there is none.';
+
 CREATE FUNCTION recur.current_job() RETURNS recur.jobs
     AS 'MODULE_PATHNAME', 'recur_current_job' LANGUAGE c STABLE;
 COMMENT ON FUNCTION recur.current_job IS 'Inside a job, its own row; NULL elsewhere.';
@@ -44,14 +49,14 @@ COMMENT ON FUNCTION recur.give_up IS 'Raises an error that fails the job with no
 
 CREATE FUNCTION recur.set_output(output jsonb) RETURNS void
     AS 'MODULE_PATHNAME', 'recur_set_output' LANGUAGE c;
-COMMENT ON FUNCTION recur.set_output IS 'Inside a job: stores up to 1 MB in its output column when it succeeds.';
+COMMENT ON FUNCTION recur.set_output IS 'Inside a job: stores up to 1 MB in its output column when it succeeds or snoozes.';
 
 CREATE FUNCTION recur.step(
     name text,
     command text = NULL,
     after text[] = '{}',
     always boolean = false,
-    for_each jsonb[] = NULL,
+    for_each jsonb[] = '[0:0]={NULL}',  -- stands for none, since NULL is refused
     handler text = NULL,
     payload jsonb = NULL,
     queue text = NULL,

@@ -52,6 +52,10 @@ CREATE INDEX jobs_handling_failures ON recur.jobs (id)
 CREATE INDEX jobs_open_failures ON recur.jobs (schedule_id, scheduled_for)
     WHERE is_open_failure;
 
+-- The empty key is the same as none.
+UPDATE recur.schedules SET limit_key = NULL WHERE limit_key = '';
+UPDATE recur.jobs SET limit_key = NULL WHERE limit_key = '' AND state <> 'succeeded';
+
 ALTER TABLE recur.skips
     ADD unfilled tstzmultirange,
     DROP CONSTRAINT skips_reason_check,

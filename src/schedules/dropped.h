@@ -1,0 +1,15 @@
+// The occurrences that max_backfill has dropped. `unfilled` of their row in recur.skips covers them
+// all at first, and each rerun that succeeds takes its period out.
+#pragma once
+
+#include "gates/gate.h"
+
+namespace recur::schedules {
+
+extern const gates::Watcher& kDroppedOccurrences;
+
+// For a row of recur.skips that is about to be written. `earlier_last_at` is where it ended, if it
+// is being extended.
+void note_dropped(table::Row& skip, std::optional<WallTime> earlier_last_at);
+
+}  // namespace recur::schedules
