@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "gates/events.h"
 #include "job/current.h"
+#include "new_rows/attempt.h"
 #include "pg/settings.h"
 
 namespace recur::api {
@@ -100,7 +101,9 @@ RECUR_SQL_FUNCTION(recur_snooze) {
     const Arguments arguments(fcinfo);
     const Duration delay = pg::duration_of(checked_interval(arguments["delay"], 0s));
     if (arguments["job_id"].given.isnull && arguments["attempt"].given.isnull) {
-        engine::with_store([&](Store& store) { require_current_job(store, kFunction); });
+        engine::with_store([&](Store& store) {
+            new_rows::before_snooze(store, require_current_job(store, kFunction));
+        });
         jobs::current::snooze(delay);
         PG_RETURN_BOOL(true);
     }

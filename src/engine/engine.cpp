@@ -4,6 +4,7 @@
 #include "gates/key_gate.h"
 #include "gates/limit_gate.h"
 #include "gates/step_gate.h"
+#include "new_rows/gates.h"
 #include "runs/cancel.h"
 #include "runs/failure_handlers.h"
 #include "runs/failure_notices.h"
@@ -20,7 +21,9 @@ namespace {
 // start competes for a place.
 const std::array kGates{
     &gates::kStepGate,
+    &new_rows::kBookmarkGate,
     &schedules::kTurnGate,
+    &new_rows::kWritersGate,
     &gates::kKeyGate,
     &gates::kLimitGate,
 };

@@ -86,6 +86,7 @@ extern "C" {
 #include <common/pg_prng.h>
 #include <executor/executor.h>
 #include <executor/spi.h>
+#include <executor/tstoreReceiver.h>
 #include <fmgr.h>
 #include <foreign/foreign.h>
 #include <funcapi.h>

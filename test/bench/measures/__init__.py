@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness import Bench
-from measures import (growth, idle, kinds, latency, memory, planner, scheduling, snapshot,
+from measures import (growth, idle, kinds, latency, memory, planner, scheduling, snapshot, status,
                       throughput, waiting)
 from results import Row
 
@@ -36,6 +36,7 @@ MEASURES = {
     "idle": Measure(idle.cpu, peers_need=("pg_cron",)),
     "footprint": Measure(idle.footprint, peers_need=("pg_cron",)),
     "growth": Measure(growth.growth),
+    "status": Measure(status.status),
     "planner": Measure(planner.planner),
     "outside": Measure(throughput.outside, needs=("node",)),
     "memory": Measure(memory.memory),
