@@ -2,6 +2,7 @@
 
 #include "api/caller.h"
 #include "gates/limit_gate.h"
+#include "pg/array.h"
 #include "pg/handler.h"
 #include "pg/payload_check.h"
 #include "pg/role.h"
@@ -19,6 +20,7 @@ using table::to_datum;
 namespace {
 
 constexpr size_t kLongestHandler = 1024;
+constexpr int kMostAwaited = 100;
 
 // With a limit's name and a queue's, it must fit an index entry.
 constexpr size_t kLongestLimitKey = 1000;
@@ -35,6 +37,34 @@ const char* checked_failure_handler(const Argument& argument) {
                 errhint("Its payload says which job failed, and why."));
     }
     return pg::qualified_name(handler);
+}
+
+// Each once, and in order, so that equal lists are stored alike.
+Datum checked_names(const Argument& argument) {
+    if (pg::count_elements(argument.given.value) > kMostAwaited) {
+        ereport(
+            ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+            errmsg("%s names more than %d schedules", argument.name, kMostAwaited),
+            errhint(
+                "Have a schedule that does nothing come after some of them, and name that one."));
+    }
+    std::array<std::string_view, kMostAwaited> names;
+    auto* last = names.data();
+    pg::for_each_element(argument.given.value, [&](NullableDatum name) {
+        *last++ = checked_name({psprintf("an element of %s", argument.name), name});
+    });
+    std::sort(names.data(), last);
+    ArrayBuildState* array = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+    std::for_each(names.data(), std::unique(names.data(), last), [&](std::string_view name) {
+        accumArrayResult(array, to_datum(name), false, TEXTOID, CurrentMemoryContext);
+    });
+    return makeArrayResult(array, CurrentMemoryContext);
+}
+
+// An empty key, or list of names, is the same as none.
+bool stands_for_none(const Option& option, Datum value) {
+    return (option.check == Check::key && pg::text_view(value).empty()) ||
+           (option.check == Check::names && pg::count_elements(value) == 0);
 }
 
 Datum checked_value(const Option& option, const Argument& argument) {
@@ -67,6 +97,8 @@ Datum checked_value(const Option& option, const Argument& argument) {
             return text(pg::qualified_name(checked_handler(argument)));
         case Check::failure_handler:
             return text(checked_failure_handler(argument));
+        case Check::names:
+            return checked_names(argument);
         case Check::payload:
             return *checked_jsonb(argument);
     }
@@ -99,10 +131,8 @@ void read_options(const Arguments& arguments, Row& definition) {
     for (const Option& option : jobs::kOptions) {
         const Argument argument = arguments[option.name()];
         if (!argument.given.isnull) {
-            // The empty key is the same as none.
             const Datum value = checked_value(option, argument);
-            definition.set_datum(*option.column, {value, option.check == Check::key &&
-                                                             pg::text_view(value).empty()});
+            definition.set_datum(*option.column, {value, stands_for_none(option, value)});
         } else if (option.purpose == jobs::Purpose::work && kinds == 1) {
             definition.set_datum(*option.column, argument.given);
         }

@@ -10,6 +10,7 @@
 #include "runs/failure_notices.h"
 #include "runs/open_failures.h"
 #include "runs/steps.h"
+#include "schedules/after_gate.h"
 #include "schedules/dropped.h"
 #include "schedules/turn_gate.h"
 #include "upkeep/history.h"
@@ -17,12 +18,15 @@
 namespace recur::engine {
 namespace {
 
+// clang-format off
+
 // In the order in which a job passes them. The limit comes last, so that only a job which could
 // start competes for a place.
 const std::array kGates{
     &gates::kStepGate,
     &new_rows::kBookmarkGate,
     &schedules::kTurnGate,
+    &schedules::kAfterGate,
     &new_rows::kWritersGate,
     &gates::kKeyGate,
     &gates::kLimitGate,
@@ -31,11 +35,17 @@ const std::array kGates{
 // They hear of a change before the gates do.
 const std::array kWatchers{
     &runs::kDeclaredSteps,  // first, since it decides whether a run has ended
-    &runs::kOpenFailures,    &schedules::kDroppedOccurrences,
-    &claim::kWakeUps,        &runs::kFailureNotices,
-    &runs::kFailureHandlers, &upkeep::kKeptHistory,
-    &runs::kCancels,         &gates::kWholeLimit,
+    &runs::kOpenFailures,
+    &schedules::kDroppedOccurrences,
+    &claim::kWakeUps,
+    &runs::kFailureNotices,
+    &runs::kFailureHandlers,
+    &upkeep::kKeptHistory,
+    &runs::kCancels,
+    &gates::kWholeLimit,
 };
+
+// clang-format on
 
 const auto kAll = [] {
     std::array<const gates::Watcher*, std::size(kWatchers) + std::size(kGates)> all{};

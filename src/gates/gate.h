@@ -44,7 +44,7 @@ enum class Subject : uint8 {
     job,       // `id`
     attempt,   // `id`, of a job whose executor looks for the request
     schedule,  // `id`
-    limit,     // `name` and `key`
+    name,      // `name` and `key`; requests for the same are merged
 };
 
 struct Review {

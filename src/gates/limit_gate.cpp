@@ -243,7 +243,7 @@ constexpr std::array kWords{kLimit};
 
 class LimitGate : public Gate {
 public:
-    constexpr LimitGate() : Gate("limit", Subject::limit, kWords) {}
+    constexpr LimitGate() : Gate("limit", Subject::name, kWords) {}
 
     Blocker blocks(Store& store, const Row& /*before*/, Row& job,
                    Arrival /*arrival*/) const override {
@@ -287,7 +287,7 @@ constexpr LimitGate kInstance;
 
 class WholeLimit : public Watcher {
 public:
-    constexpr WholeLimit() : Watcher("limit_all", Subject::limit) {}
+    constexpr WholeLimit() : Watcher("limit_all", Subject::name) {}
 
     WallTime review(Store& store, const Review& review) const override {
         note_keys(store, *review.name);

@@ -35,12 +35,15 @@ Keys key_of(const Review& review) {
 // carried out before this one commits.
 bool is_covered(Store& store, const Review& review, WallTime due_at) {
     static TransactionId has_requested = InvalidTransactionId;
+    const auto is_same = [&](const Row& request) {
+        return request.get(request::action) == review.watcher->action;
+    };
     if (due_at != kSoon) {
-        return store
-            .first(request::by_limit, key_of(review)
-                                          .with(above(request::due_at, pg::now()))
-                                          .with(at_most(request::due_at, due_at)))
-            .has_value();
+        const auto timer =
+            store.first(request::by_limit, key_of(review)
+                                               .with(above(request::due_at, pg::now()))
+                                               .with(at_most(request::due_at, due_at)));
+        return timer && is_same(*timer);
     }
     if (std::exchange(has_requested, GetTopTransactionId()) != GetTopTransactionId()) {
         return false;
@@ -49,8 +52,7 @@ bool is_covered(Store& store, const Review& review, WallTime due_at) {
     store.for_each(
         request::by_limit, key_of(review).with(equal(request::due_at, kSoon)),
         [&](const Row& request) {
-            found =
-                request.is_uncommitted() && request.get(request::action) == review.watcher->action;
+            found = request.is_uncommitted() && is_same(request);
             return found ? Next::stop : Next::go_on;
         },
         table::kBackward);
@@ -61,11 +63,11 @@ bool is_covered(Store& store, const Review& review, WallTime due_at) {
 
 void request_review(Store& store, const Review& review, WallTime due_at) {
     const Subject subject = review.watcher->subject;
-    if (subject == Subject::limit && is_covered(store, review, due_at)) {
+    if (subject == Subject::name && is_covered(store, review, due_at)) {
         return;
     }
     Row request = new_request(review.watcher->action, due_at);
-    if (subject == Subject::limit) {
+    if (subject == Subject::name) {
         request.set(request::limit_name, review.name);
         request.set(request::limit_key, review.key);
     } else {

@@ -16,7 +16,7 @@ void request_review_of_all(Store& store);
 // action that this version does not know comes to.
 std::optional<Review> review_of(const Store& store, const Row& request);
 
-// Removes the other requests for the same review of a limit.
+// Removes the other requests for the same review, of a Subject::name.
 void remove_twins(Store& store, const Row& request);
 
 // The only request about an attempt is to cancel it.

@@ -40,13 +40,12 @@ WallTime carry_out_request(Store& store, const Row& request) {
         return mend_all(store);
     }
     const Subject subject = review->watcher->subject;
-    if (subject == Subject::limit) {
+    if (subject == Subject::name) {
         remove_twins(store, request);
     }
     const WallTime again = run_review(store, *review);
     // What this transaction has blocked must be looked at after its commit, too.
-    return request.is_uncommitted() &&
-                   (subject == Subject::limit || is_gate(store, review->watcher))
+    return request.is_uncommitted() && (subject == Subject::name || is_gate(store, review->watcher))
                ? kStands
                : again;
 }

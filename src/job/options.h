@@ -30,6 +30,7 @@ enum class Check : uint8 {
     handler,
     failure_handler,
     payload,
+    names,
 };
 
 enum class Purpose : uint8 {
@@ -70,7 +71,7 @@ inline constexpr std::array<Option, 27> kOptions{{
     {&schedule::spread,        nullptr,            nullptr,      Check::duration},
     {&schedule::retention,     nullptr,            nullptr,      Check::delay},
     {&schedule::expect_every,  nullptr,            nullptr,      Check::duration},
-    {&schedule::after,         nullptr,            nullptr,      Check::none},
+    {&schedule::after,         nullptr,            nullptr,      Check::names},
     {&schedule::new_rows_of,   &job::new_rows_of,             nullptr,      Check::none},
     {&schedule::max_attempts,  &job::max_attempts, "3",          Check::count},
     {&schedule::retry_delay,   &job::retry_delay,  "10 seconds", Check::delay},

@@ -4,6 +4,8 @@
 #include "gates/requests.h"
 #include "job/options.h"
 #include "runs/cancel.h"
+#include "runs/open_failures.h"
+#include "schedules/after.h"
 #include "schedules/catch_up.h"
 #include "schedules/change_log.h"
 #include "schedules/namesakes.h"
@@ -109,8 +111,11 @@ bool create(Store& store, Row& wanted) {
         return false;
     }
     if (removed) {
+        runs::inherit_open_failures(store, removed->get(removed_schedule::schedule_id),
+                                    wanted.get(schedule::id));
         forget_removed(store, wanted);
     }
+    apply_after(store, nullptr, wanted);
     if (wanted.has(schedule::predecessor_id)) {
         gates::request_review(store, {&kTurnGate, wanted.get(schedule::id)});
     }
@@ -144,6 +149,7 @@ void redefine(Store& store, Row& schedule, const Row& wanted) {
     }
     pass_definition_on(store, schedule, before);
     save_and_review(store, schedule);
+    apply_after(store, &before, schedule);
     if (!has_same_label(schedule, before)) {
         upkeep::relabel_history(store, schedule);
     }

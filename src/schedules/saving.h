@@ -3,6 +3,7 @@
 
 #include "gates/store.h"
 #include "ipc/on_commit.h"
+#include "schedules/after_gate.h"
 
 namespace recur::schedules {
 
@@ -26,6 +27,7 @@ inline void announce_schedule(const Row& schedule) {
 inline void save_schedule(Store& store, Row& schedule) {
     store.update(schedule);
     announce_schedule(schedule);
+    note_awaited(store, schedule.get(schedule::name));
 }
 
 }  // namespace recur::schedules

@@ -1,5 +1,6 @@
 #include "schedules/skips.h"
 
+#include "schedules/dropped.h"
 #include "upkeep/history.h"
 
 namespace recur::schedules {
@@ -15,6 +16,7 @@ void record_skips(Store& store, const Row& schedule, const SkippedRun& run) {
         latest->set(skip::count, latest->get(skip::count) + run.count);
         latest->set(skip::recorded_at, pg::now());
         latest->set(skip::kept, false);
+        note_dropped(*latest, run.follows);
         store.update(*latest);
         return;
     }
@@ -28,6 +30,7 @@ void record_skips(Store& store, const Row& schedule, const SkippedRun& run) {
     skip.set(skip::reason, run.reason);
     skip.set(skip::recorded_at, pg::now());
     skip.set(skip::kept, false);
+    note_dropped(skip, std::nullopt);
     store.insert(skip);
     upkeep::release_oldest_kept(store, upkeep::kSkipHistory, schedule_id);
 }

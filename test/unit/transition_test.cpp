@@ -1,5 +1,5 @@
 // Every event against every kind of job, as a table.
-#include "job/transition.h"
+#include "job/run_transition.h"
 
 #include <map>
 #include <string>
@@ -14,9 +14,10 @@ using namespace recur::jobs;
 
 constexpr WallTime kNow{1000h};
 
-constexpr std::array<std::string_view, 14> kEventNames{
-    "block",   "release", "start",  "extend_lease", "succeed", "snooze", "fail",
-    "give_up", "refund",  "cancel", "expire",       "skip",    "retry",  "reinstate"};
+constexpr std::array<std::string_view, 17> kEventNames{
+    "block", "release",   "start",     "extend_lease", "succeed", "snooze",
+    "fail",  "give_up",   "refund",    "cancel",       "expire",  "skip",
+    "retry", "reinstate", "mark_done", "redefine",     "renew"};
 
 Life after(Life job, std::initializer_list<Event> events) {
     for (const Event& event : events) {
@@ -66,7 +67,9 @@ std::vector<Case> cases() {
     const Life running = after(pending, {{Event::start}});
     const Outcomes of_pending{{"block", "pending blocked 0/3"},
                               {"cancel", "cancelled 0/3 leave"},
-                              {"skip", "skipped 0/3 leave"}};
+                              {"skip", "skipped 0/3 leave"},
+                              {"redefine", "pending 0/3"},
+                              {"renew", "pending 0/1"}};
     const Outcomes of_running{{"succeed", "succeeded 1/3 leave"},
                               {"snooze", "pending 1/4 enter leave"},
                               {"fail", "pending 1/3 error drop enter leave"},
@@ -79,14 +82,20 @@ std::vector<Case> cases() {
         {"due", pending, merged({{"start", "running 1/3"}}, of_pending)},
         {"not due", with(pending, [](Life& job) { job.run_at = kNow + 1us; }), of_pending},
         {"blocked", after(pending, {{Event::block, std::nullopt, "step"}}),
-         merged({{"release", "pending 0/3"}}, of_pending)},
+         merged({{"release", "pending 0/3"},
+                 {"redefine", "pending blocked 0/3"},
+                 {"renew", "pending blocked 0/1"}},
+                of_pending)},
         {"overdue", with(pending, overdue),
-         merged({{"start", "expired 0/3 leave"}, {"expire", "expired 0/3 leave"}}, of_pending)},
+         merged({{"start", "expired 0/3 report leave"}, {"expire", "expired 0/3 report leave"}},
+                of_pending)},
         {"pending with a cancel", with(pending, unwanted),
          merged({{"start", "cancelled 0/3 leave"}}, of_pending)},
         {"with no attempt left",
          with(pending, [](Life& job) { job.max_attempts = 0; }),
-         {{"start", "failed 0/0 leave"},
+         {{"start", "failed 0/0 report leave"},
+          {"redefine", "pending 0/0"},
+          {"renew", "pending 0/1"},
           {"block", "pending blocked 0/0"},
           {"cancel", "cancelled 0/0 leave"},
           {"skip", "skipped 0/0 leave"}}},
@@ -108,13 +117,19 @@ std::vector<Case> cases() {
         {"succeeded", after(running, {{Event::succeed}}), {{"reinstate", "pending 1/4 enter"}}},
         {"failed",
          after(running, {{Event::give_up}}),
-         {{"retry", "pending 1/2 enter"}, {"reinstate", "pending 1/4 enter"}}},
+         {{"retry", "pending 1/2 enter"},
+          {"mark_done", "succeeded 1/3 leave"},
+          {"reinstate", "pending 1/4 enter"}}},
         {"cancelled",
          after(pending, {{Event::cancel}}),
-         {{"retry", "pending 0/1 enter"}, {"reinstate", "pending 0/3 enter"}}},
+         {{"retry", "pending 0/1 enter"},
+          {"mark_done", "succeeded 0/3 leave"},
+          {"reinstate", "pending 0/3 enter"}}},
         {"expired",
          after(with(pending, overdue), {{Event::expire}}),
-         {{"retry", "pending 0/1 enter"}, {"reinstate", "pending 0/3 enter"}}},
+         {{"retry", "pending 0/1 enter"},
+          {"mark_done", "succeeded 0/3 leave"},
+          {"reinstate", "pending 0/3 enter"}}},
         {"skipped", after(pending, {{Event::skip}}), {{"reinstate", "pending 0/3 enter"}}},
     };
 }
@@ -156,6 +171,47 @@ TEST(only_a_refund_keeps_the_deadline_for_starting) {
     CHECK(!after(running, {{Event::refund}}).started_at, "refund");
     for (const Event::Kind kind : {Event::fail, Event::snooze, Event::succeed}) {
         CHECK(!after(running, {{kind}}).expires_at, kEventNames[kind]);
+    }
+}
+
+TEST(a_new_definition_leaves_an_attempt_and_new_work_gets_all) {
+    Life job = after(Life{}, {{Event::start}, {Event::fail, kNow + 1h}});
+    CHECK(job.run_at == kNow + 1h, "a failure can ask for a longer wait");
+    Event event{Event::redefine, kNow, kUnblocked, 1, kNow + 2h};
+    CHECK(after(job, {event}).max_attempts == 2, "one attempt is left");
+    CHECK(after(job, {event}).run_at == kNow + 1h && !after(job, {event}).expires_at,
+          "it has started");
+    CHECK(after(Life{}, {event}).expires_at == kNow + 2h, "one that has not gets the deadline");
+    event = {Event::renew, std::nullopt, kUnblocked, 3};
+    CHECK(transition(job, event, kNow)->effects.start_afresh, "what its attempt left goes");
+    job = after(job, {event});
+    CHECK(job.attempt == 1 && job.max_attempts == 4, "attempts are numbered on");
+    CHECK(delay_after_failure(job) == 10s, "the back-off starts again");
+    CHECK(!transition(job, event, kNow)->effects.start_afresh, "there is nothing left to drop");
+}
+
+TEST(each_event_of_a_run_does_what_the_table_says) {
+    // In the order of RunEvent. "-" is a refusal, and "" no run.
+    const std::map<RunState, std::array<std::string_view, 8>> table{
+        {RunState::none, {"running", "-", "-", "-", "-", "-", "-", "-"}},
+        {RunState::awaiting_turn,
+         {"-", "", "-", "-", "running", "succeeded", "failed", "cancelled"}},
+        {RunState::running, {"-", "", "-", "-", "-", "succeeded", "failed", "cancelled"}},
+        {RunState::succeeded, {"running", "", "running", "pending", "-", "-", "-", "-"}},
+        {RunState::failed, {"running", "", "running", "pending", "-", "-", "-", "-"}},
+        {RunState::cancelled, {"running", "", "running", "pending", "-", "-", "-", "-"}}};
+    const auto end_of = [](RunState state) {
+        return state >= RunState::succeeded ? std::optional(kNow) : std::nullopt;
+    };
+    for (const auto& [state, expected] : table) {
+        for (size_t event = 0; event < expected.size(); event++) {
+            const auto next =
+                run_transition({state, end_of(state)}, static_cast<RunEvent>(event), kNow);
+            const std::string name =
+                std::string(name_of(state)) + ", event " + std::to_string(event);
+            CHECK((next ? name_of(next->state) : "-") == expected[event], name);
+            CHECK(!next || next->finished_at == end_of(next->state), name);
+        }
     }
 }
 
