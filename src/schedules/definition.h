@@ -1,7 +1,6 @@
 // What the calls that users make do to a schedule. Except for create(), it is locked.
 #pragma once
 
-#include "schedules/repeats.h"
 #include "schedules/timing_checks.h"
 
 namespace recur::schedules {
