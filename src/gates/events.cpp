@@ -1,6 +1,7 @@
 #include "gates/events.h"
 
 #include "gates/requests.h"
+#include "job/position.h"
 
 namespace recur::gates {
 namespace {
@@ -58,6 +59,11 @@ std::optional<Transition> foresee(Store& store, const Row& job, const Event& eve
     const bool depends_on_it = event.kind == Event::fail || event.kind == Event::give_up ||
                                (event.kind == Event::start && life.started_at);
     life.cancel_requested = depends_on_it && cancel_is_requested(store, job.get(job::id));
+    if (event.kind == Event::fail || event.kind == Event::refund) {
+        const auto reached = position::find(store, job);
+        life.has_position = reached.has_value();
+        life.can_go_on = !reached || position::obstacle(*reached) == nullptr;
+    }
     return transition(life, event, now);
 }
 
@@ -65,7 +71,9 @@ void carry_out(Store& store, Row& job, const Transition& transition, const Failu
     Assert(transition.effects.record_error == (failure != nullptr));
     const Row before = job;
     if (failure != nullptr) {
-        job.set(job::last_error, record_error(store, job, *failure, transition.at));
+        Failure explained = *failure;
+        explained.hint = position::add_obstacle_to(failure->hint, store, job);
+        job.set(job::last_error, record_error(store, job, explained, transition.at));
     }
     set_life(job, transition.next);
     update(store, job, {Change::advanced, before, job, transition.effects, failure});
@@ -74,6 +82,7 @@ void carry_out(Store& store, Row& job, const Transition& transition, const Failu
 bool apply(Store& store, Row& job, const Event& event, const Failure* failure) {
     const auto transition = foresee(store, job, event, pg::now());
     if (transition) {
+        position::follow(store, job, event.kind);
         carry_out(store, job, *transition, failure);
     }
     return transition.has_value();

@@ -100,9 +100,6 @@ void follow(Store& store, Row& job, Event::Kind event) {
         save(store, position);
     } else if (event == Event::mark_done) {
         forget(store, job);
-    } else if (event == Event::reinstate || event == Event::renew) {
-        forget(store, job);
-        job.set(job::output, std::nullopt);
     }
 }
 

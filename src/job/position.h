@@ -45,7 +45,7 @@ const char* obstacle_of_job(Store& store, const Row& job);
 const char* add_obstacle_to(const char* hint, Store& store, const Row& job);
 
 // For an event that is about to be written. recur.retry() is a person's decision to go on in spite
-// of an obstacle, and a job that is given new work keeps nothing of the old, not even its output.
+// of an obstacle.
 void follow(Store& store, Row& job, Event::Kind event);
 
 // Changes whenever the server's unlogged tables are emptied.

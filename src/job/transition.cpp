@@ -118,7 +118,7 @@ void fail(Life& job, const Event& event, Effects& effects, WallTime now) {
     effects.record_error = true;
     if (job.cancel_requested) {
         end(job, State::cancelled, now);
-    } else if (event.kind == Event::give_up || job.attempt >= job.max_attempts) {
+    } else if (event.kind == Event::give_up || !job.can_go_on || job.attempt >= job.max_attempts) {
         end(job, State::failed, now);
 
     } else {
@@ -143,7 +143,7 @@ bool from_running(Life& job, const Event& event, Effects& effects, WallTime now)
             break;
         case Event::refund:
             make_pending(job, job.run_at);
-            job.started_at = --job.attempt > 0 ? job.started_at : std::nullopt;
+            job.started_at = --job.attempt > 0 || job.has_position ? job.started_at : std::nullopt;
             break;
         case Event::cancel:
             end(job, State::cancelled, now);
@@ -153,7 +153,8 @@ bool from_running(Life& job, const Event& event, Effects& effects, WallTime now)
     }
     job.lease_expires_at = std::nullopt;
     // The deadline is for starting, so only an attempt that does not count leaves it standing.
-    job.expires_at = event.kind == Event::refund ? job.expires_at : std::nullopt;
+    job.expires_at =
+        event.kind == Event::refund && !job.has_position ? job.expires_at : std::nullopt;
     effects.drop_steps = event.kind != Event::succeed && event.kind != Event::snooze;
     return true;
 }
@@ -193,7 +194,8 @@ std::optional<Transition> transition(const Life& job, const Event& event, WallTi
     const bool changed = next.state != job.state;
     result.effects.report_failure =
         changed && (next.state == State::failed || next.state == State::expired);
-    result.effects.start_afresh = event.kind == Event::renew && job.started_at;
+    result.effects.start_afresh =
+        (event.kind == Event::renew || event.kind == Event::reinstate) && job.started_at;
     result.effects.enter_gates = changed && next.state == State::pending;
     result.effects.leave_gates = changed && (job.state == State::running || is_final(next.state));
     return result;

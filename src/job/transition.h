@@ -43,6 +43,8 @@ struct Life {
     int extra_attempts = 0;  // the part of max_attempts that its definition did not give it
     bool urgent = false;
     bool cancel_requested = false;
+    bool has_position = false;  // it has committed by itself, and so has started for good
+    bool can_go_on = true;      // from that position
     Duration retry_delay = 10s;
     WallTime run_at{};
     std::optional<WallTime> started_at;
@@ -83,7 +85,7 @@ struct Event {
 struct Effects {
     bool record_error = false;
     bool report_failure = false;  // it has failed for good, or expired
-    bool drop_steps = false;      // the attempt did not commit, and neither may its steps
+bool drop_steps = false;      // the attempt did not succeed, so its steps may have to go
     bool start_afresh = false;    // nothing that its earlier attempts left may stay
     bool enter_gates = false;     // it is pending again, and each gate has its say
     bool leave_gates = false;     // it has given up a place or a turn, which another may want

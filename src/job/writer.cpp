@@ -1,5 +1,7 @@
 #include "job/writer.h"
 
+#include "job/position.h"
+
 namespace recur::jobs {
 
 Life life_of(const Row& job) {
@@ -79,6 +81,7 @@ void write(table::Store& store, Row& job, const Change& change) {
         job.set(job::kept, false);
     }
     if (change.effects.start_afresh) {
+        position::forget(store, change.before);
         for (const table::AnyColumn& column :
              table::columns(job::last_error, job::result, job::output, job::delivery_key)) {
             job.set_datum(column, {0, true});
@@ -92,6 +95,7 @@ Change write_off(table::Store& store, const Row& job) {
     if (job.has(job::last_error) || job.get(job::extra_attempts) > 0) {
         store.remove_all(job_error::by_job, {equal(job_error::job_id, id)});
     }
+    position::forget(store, job);
     store.remove_all(log_line::by_job, {equal(log_line::job_id, id)});
     store.remove(job);
     return {Change::erased, job, job};

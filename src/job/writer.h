@@ -45,7 +45,7 @@ std::optional<Change> write_new(table::Store& store, Row& job);
 // `job` is locked, and is `change.job`.
 void write(table::Store& store, Row& job, const Change& change);
 
-// With its errors and log.
+// With its errors, log and position.
 Change write_off(table::Store& store, const Row& job);
 
 }  // namespace recur::jobs

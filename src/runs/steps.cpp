@@ -4,6 +4,7 @@
 #include "gates/step_gate.h"
 #include "ipc/on_commit.h"
 #include "job/options.h"
+#include "job/position.h"
 #include "job/steps.h"
 #include "pg/array.h"
 
@@ -110,7 +111,8 @@ void erase_jobs(Store& store, const Keys& keys) {
     }
 }
 
-void drop_steps(Store& store, const Row& job, int32 first_attempt) {
+// For a job that has committed by itself, and is to start again from the top.
+void drop_steps_since(Store& store, const Row& job, int32 first_attempt) {
     store.for_each(step::by_declarer, {same_as(step::declared_by, job, job::id)}, [&](Row& step) {
         if (step.get(step::declared_in) >= first_attempt &&
             store.lock(step, Wait::yes) == Lock::taken) {
@@ -126,10 +128,12 @@ public:
     constexpr DeclaredSteps() : Watcher("", Subject::nothing) {}
 
     void amend(Store& store, const Change& change, Row& job) const override {
-        // An attempt can commit steps by itself, and then fail.
-        if (change.effects.drop_steps || change.effects.start_afresh) {
-            drop_steps(store, job,
-                       change.effects.start_afresh ? 0 : change.before.get(job::attempt));
+        if (change.effects.start_afresh) {
+            drop_steps_since(store, job, 0);
+        } else if (change.effects.drop_steps) {
+            if (const auto first_attempt = position::first_attempt_to_undo(store, change.before)) {
+                drop_steps_since(store, change.before, *first_attempt);
+            }
         }
         if (job.has(job::run_id) || !(change.effects.enter_gates || change.effects.leave_gates)) {
             return;

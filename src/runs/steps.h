@@ -24,8 +24,8 @@ struct StepDeclaration {
 void declare_step(Store& store, const Row& declarer, const StepDeclaration& declared,
                   const Row& definition);
 
-// Drops the steps of an attempt that did not commit, and opens the run of a first job that has
-// some.
+// Drops the steps of a job that starts again from the top, and opens the run of a first job that
+// has some.
 extern const Watcher& kDeclaredSteps;
 
 // Deletes a job, and a first job with its steps.
