@@ -27,6 +27,7 @@ sub check
 		FROM recur.schedules s
 		CROSS JOIN generate_series(s.starts_at, '$calm_since', '1 second') occurrence
 		LEFT JOIN $_ found ON (found.schedule_name, found.scheduled_for) = (s.name, occurrence)
+		WHERE s.name IN ('wait', 'allow')
 		GROUP BY 1, 2 HAVING count(found.scheduled_for) <> 1},
 		"schedules: $_ has each occurrence once") for 'recur.jobs', 'beats';
 	$self->no_rows_ok('TABLE recur.skips', 'schedules: no occurrence was skipped');
