@@ -5,6 +5,7 @@
 #include "pg/array.h"
 #include "pg/handler.h"
 #include "pg/payload_check.h"
+#include "pg/queue_service.h"
 #include "pg/role.h"
 #include "pg/search_path.h"
 #include "pg/zone.h"
@@ -164,6 +165,9 @@ void check_options(const Row& definition) {
 }
 
 Datum check_payload(const Row& definition, Datum payload, Oid owner) {
+    if (const auto queue = definition.find(schedule::queue)) {
+        pg::check_served_queue(*queue, owner);
+    }
     if (!definition.has(schedule::handler)) {
         return payload;
     }

@@ -1,5 +1,6 @@
 #include "claim/queue_watch.h"
 
+#include "ipc/dispatch.h"
 #include "ipc/on_commit.h"
 #include "ipc/pool.h"
 #include "ipc/queues.h"
@@ -23,6 +24,12 @@ WallTime first_timer = kNever;  // no timer is earlier
 
 void notify(std::string_view queue) { pg::notify("recur", pg::c_string(queue)); }
 
+void wake_companion(std::string_view queue) {
+    if (const auto prefix = pg::served_prefix(queue)) {
+        ipc::post(ipc::companion_lane(MyDatabaseId, *prefix), ipc::kRecheck);
+    }
+}
+
 // Notifies the queue if it has a job due. Returns when its next job after those is due.
 WallTime look_at(Store& store, std::string_view queue, WallTime now) {
     bool has_work = false;
@@ -40,6 +47,7 @@ WallTime look_at(Store& store, std::string_view queue, WallTime now) {
         [&](const Keys& keys) { store.for_each_value(job::claimable, keys, job::priority, look); });
     if (has_work) {
         notify(queue);
+        wake_companion(queue);
     }
     return next_at;
 }

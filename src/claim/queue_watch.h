@@ -1,4 +1,4 @@
-// Telling workers outside the server that their queue has work.
+// Telling workers outside the server, and companions, that their queue has work.
 //
 // NOTIFY takes a server-wide lock at commit, so writers leave it to the scheduler, which covers
 // many commits with one. They tell it which queues they touched, so idle queues cost it nothing.

@@ -179,6 +179,15 @@ inline void end_index_inserts([[maybe_unused]] Relation index, [[maybe_unused]] 
 
 // Sessions and settings.
 
+// It lasts as long as the process.
+inline WaitEventSet* create_wait_event_set(int events) {
+#if PG_VERSION_NUM >= 170000
+    return CreateWaitEventSet(nullptr, events);
+#else
+    return CreateWaitEventSet(TopMemoryContext, events);
+#endif
+}
+
 // A list of config_generic, in the current memory context.
 inline List* all_settings() {
 #if PG_VERSION_NUM >= 160000
