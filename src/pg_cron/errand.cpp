@@ -3,6 +3,9 @@
 #include "job/current.h"
 #include "pg_cron/request.h"
 #include "pg_cron/work.h"
+#include "worker/commits.h"
+#include "worker/session.h"
+#include "worker/transaction.h"
 
 namespace recur::pg_cron {
 namespace {
@@ -20,6 +23,13 @@ void require_home(const Work::Route& route) {
                 errdetail("This database is a copy of that one, or has been renamed."),
                 errhint("To run it from here, give it its database again with cron.alter_job()."));
     }
+}
+
+// The job's owner may have raised max_attempts.
+void rule_out_another_attempt() {
+    worker::commits::rule_out_another_attempt("it may have committed in another database");
+    worker::commit_transaction();
+    worker::session::begin_transaction();
 }
 
 BackgroundWorkerHandle* start_worker(dsm_segment* segment) {
@@ -103,13 +113,11 @@ const char* snooze_for_slot() {
 }  // namespace
 
 const char* run_in_other_database(const char* command) {
-    if (*command != '\\') {
+    if (*command != '\\' || !read_work(command).route) {
         return nullptr;
     }
+    rule_out_another_attempt();
     const Work work = read_work(command);
-    if (!work.route) {
-        return nullptr;
-    }
     require_home(*work.route);
     const Oid owner = GetAuthenticatedUserId();
     const Oid database = checked_database(work.route->database, owner);

@@ -104,6 +104,29 @@ in_shop(q{ALTER DATABASE shop SET statement_timeout = '100ms'});
 is(outcome($node, start('SELECT pg_sleep(1000)')), 'failed 57014', "the other database's statement_timeout holds");
 sql($node, 'ALTER DATABASE shop RESET ALL');
 
+# One attempt, also when the owner asks for more.
+sub start_with_attempts
+{
+	return sql_as($node, 'alice', qq{
+		SELECT FROM cron.schedule_in_database('eager', $never, \$job\$$insert; COMMIT; $_[0]\$job\$, 'shop');
+		SELECT FROM recur.alter_schedule('eager', max_attempts => 3, retry_delay => '1 ms');
+		SELECT recur.trigger_now('eager')});
+}
+$id = start_with_attempts('SELECT 1 / 0');
+is(outcome($node, $id), 'failed 22012', 'a failure is final');
+sql($node, "SELECT recur.retry($id)");
+is(outcome($node, $id), 'failed 22012 22012', 'recur.retry() runs it once more');
+for my $mode (qw(fast immediate))
+{
+	$id = start_with_attempts('SELECT pg_sleep(1000)');
+	wait_for_value($node, $sleeper, 1);
+	$node->stop($mode);
+	$node->start;
+	like(outcome($node, $id), qr/^failed \w+$/, "a run that meets a shutdown in mode $mode is not started again");
+}
+is(in_shop('SELECT count(*) FROM ran; TRUNCATE ran'), 4, 'so nothing committed twice by itself');
+like(error_as($node, 'alice', "\\set VERBOSITY verbose\nBEGIN; SELECT recur.try_run('job 1')"), qr/ERROR:  0A000/, 'recur.try_run() refuses it');
+
 # A copy.
 sql($node, 'CREATE DATABASE staging TEMPLATE postgres');
 like(ending(sql($node, q{SELECT recur.trigger_now('job 1')}, db => 'staging'), db => 'staging'),
