@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness import Bench
-from measures import (growth, idle, kinds, latency, memory, planner, scheduling, snapshot, status,
-                      throughput, waiting)
+from measures import (growth, http_jobs, idle, kinds, latency, memory, planner, rows, scheduling,
+                      snapshot, status, throughput, update, waiting)
 from results import Row
 
 
@@ -40,4 +40,9 @@ MEASURES = {
     "planner": Measure(planner.planner),
     "outside": Measure(throughput.outside, needs=("node",)),
     "memory": Measure(memory.memory),
+    "purge": Measure(rows.purge),
+    "new_rows": Measure(rows.new_rows),
+    "http": Measure(http_jobs.http, needs=("curl",)),
+    "http-memory": Measure(http_jobs.http_memory),
+    "update": Measure(update.update),
 }

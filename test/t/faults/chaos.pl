@@ -3,16 +3,21 @@
 #
 # RECUR_CHAOS_FAULTS   how many faults (default: each kind at each moment once)
 # RECUR_CHAOS_SEED     decides their order, their timing and the work (default: 1)
+#
+# Packages: python3
 use strict;
 use warnings FATAL => 'all';
 
 use Chaos::Batches;
 use Chaos::Beats;
+use Chaos::Deliveries;
 use Chaos::Faults;
 use Chaos::Graphs;
 use Chaos::Hasty;
+use Chaos::Instalments;
 use Chaos::Ledger;
 use Chaos::Limits;
+use Chaos::RollUp;
 use List::Util qw(shuffle);
 use PostgreSQL::Test::Utils;
 use RecurTest;
@@ -25,9 +30,12 @@ my $MOST_UNFINISHED = 40;
 my $PROMPTLY = $ENV{RECUR_VALGRIND} ? undef : 40;
 
 # With this WAL writer, a commit that is not flushed on purpose is lost in a crash.
-my $node = start_node('main', conf => [ 'recur.retention = -1', 'log_checkpoints = off', 'wal_writer_delay = 10s' ]);
+my $node = start_node('main',
+	conf => [ 'recur.retention = -1', 'log_checkpoints = off', 'wal_writer_delay = 10s', 'max_prepared_transactions = 2' ]);
 my $ledger = Chaos::Ledger->new($node);
-my @workloads = ($ledger, map { "Chaos::$_"->new($node) } qw(Beats Limits Graphs Batches Hasty));
+my @workloads = ($ledger, map { "Chaos::$_"->new($node) } qw(Beats Limits Graphs Batches Hasty Instalments RollUp));
+my @deliveries = Chaos::Deliveries::is_built() ? Chaos::Deliveries->new($node) : ();
+push @workloads, @deliveries;
 my $WORK = join '', map { $_->work } @workloads;
 
 my @ordered;      # the jobs whose enqueue was acknowledged
@@ -98,7 +106,7 @@ my @deck = map { [ $_, \&at_the_mark ] } sort keys %faults;
 
 # These would wait for the locks that at_the_mark holds.
 %faults = (
-	%faults, table_faults($node),
+	%faults, table_faults($node), map({ $_->faults } @deliveries),
 	'recur.cancel' => sub { push @cancelled, $ledger->cancel_one },
 	'a poison job' => sub { push @poisoned, poison_job($node, 'NONE', 2) },
 	'a crash amid asynchronous commits' => \&crash_amid_asynchronous_commits);
@@ -146,8 +154,8 @@ is( sql(
 $_->check($calm_since) for @workloads;
 
 my %errors = map { split /\|/ } split /\n/, sql($node, 'SELECT sqlstate, count(*) FROM recur.job_errors GROUP BY 1');
-is_deeply([ grep { !/^(P0001|57014|57P01|57P02)$/ } keys %errors ],
-	[], 'attempts failed only by their own error, a cancel, a lapsed lease, a termination or a crash');
+is_deeply([ grep { !/^(P0001|38000|08006|57014|57P01|57P02)$/ } keys %errors ],
+	[], 'attempts failed only by their own error or answer, a cancel, a lapsed lease, a termination or a crash');
 ok($errors{'57P02'}, 'crashes hit running jobs') if $fault_count >= @deck;
 
 my $log = slurp_file($node->logfile);
