@@ -21,6 +21,9 @@ CREATE TABLE twice (id serial, other serial);
 CREATE TABLE cached (id int GENERATED ALWAYS AS IDENTITY (CACHE 20));
 CREATE TABLE cycling (id int GENERATED ALWAYS AS IDENTITY (CYCLE));
 CREATE TABLE striding (id int GENERATED ALWAYS AS IDENTITY (INCREMENT 2));
+CREATE TABLE split (id serial) PARTITION BY RANGE (id);
+CREATE TABLE own_ids (id serial);
+ALTER TABLE split ATTACH PARTITION own_ids DEFAULT;
 CREATE TEMP TABLE passing (id serial, at date);
 CREATE VIEW recent AS TABLE events;
 CREATE FUNCTION many(jsonb[]) RETURNS void LANGUAGE sql AS '';
@@ -29,7 +32,7 @@ CREATE FUNCTION many(jsonb[]) RETURNS void LANGUAGE sql AS '';
 
 SELECT name, refusal(format($$schedule('s', '0 0 1 1 *', 'SELECT', new_rows_of => %L)$$, name))
 FROM unnest(ARRAY['events', ' Regress . EVENTS ', '"Odd; Name"', 'Odd; Name', 'missing', '', 'events; SELECT', 'a.b.c',
-                  'recent', 'passing', 'plain', 'twice', 'cached', 'cycling', 'striding']) name;
+                  'recent', 'passing', 'plain', 'twice', 'cached', 'cycling', 'striding', 'split']) name;
 SELECT new_rows_of, bookmark FROM recur.schedules;
 
 SELECT refusal(call) FROM unnest(ARRAY[

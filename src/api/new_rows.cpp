@@ -8,6 +8,7 @@
 #include "new_rows/ranges.h"
 #include "new_rows/reading.h"
 #include "new_rows/source.h"
+#include "pg/query.h"
 #include "pg/role.h"
 #include "pg/user_table.h"
 #include "schedules/definition.h"
@@ -112,6 +113,32 @@ RECUR_SQL_FUNCTION(recur_new_rows_bound) {
         known = {jobs::current::job_id(), PG_GETARG_OID(0), require_bounds(PG_GETARG_OID(0))};
     }
     PG_RETURN_INT64(PG_GETARG_BOOL(1) ? known.bounds.last : known.bounds.after);
+}
+
+// It reads the schedule under the caller's row security, and waits for no lock on the table.
+RECUR_SQL_FUNCTION(recur_new_rows_problem) {
+    // An unlogged sequence has no page on a standby.
+    if (RecoveryInProgress()) {
+        PG_RETURN_NULL();
+    }
+    Datum message = 0;
+    pg::with_queries([&] {
+        const pg::Rows schedule = pg::query(
+            "SELECT new_rows_of, recur.role_oid(owner), bookmark FROM recur.schedules "
+            "WHERE id OPERATOR(pg_catalog.=) $1",
+            {{INT8OID, PG_GETARG_DATUM(0)}});
+        const auto table = schedule.value(0);
+        const auto owner = schedule.value(1);
+        const auto source = table && owner ? new_rows::find_source(pg::text_view(*table),
+                                                                   DatumGetObjectId(*owner), false)
+                                           : std::nullopt;
+        if (const auto problem =
+                source ? new_rows::problem_of(*source, schedule.integer(2)) : std::nullopt) {
+            message = SPI_datumTransfer(pg::text_datum(problem->message), false, -1);
+        }
+    });
+    fcinfo->isnull = message == 0;
+    return message;
 }
 
 RECUR_SQL_FUNCTION(recur_set_bookmark) {

@@ -91,9 +91,7 @@ Start fix_range(gates::Store& store, int64 job_id) {
             *find_source(job->get(job::new_rows_of), pg::role_oid(job->get(job::owner)), true);
         const auto schedule = jobs::find_schedule(store, job->get(job::schedule_id));
         const auto bookmark = schedule ? schedule->find(schedule::bookmark) : std::nullopt;
-        if (const auto problem = source.problem || !bookmark
-                                     ? source.problem
-                                     : problem_with_bookmark(source, *bookmark)) {
+        if (const auto problem = problem_of(source, bookmark)) {
             raise_problem(*problem, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE);
         }
         if (!range || is_waiting(*range) || range->get(range::horizon) > source.last_id ||

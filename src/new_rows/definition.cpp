@@ -4,6 +4,7 @@
 #include "job/options.h"
 #include "new_rows/bookmarks.h"
 #include "new_rows/gates.h"
+#include "new_rows/renames.h"
 #include "new_rows/source.h"
 #include "pg/handler.h"
 #include "pg/query.h"
@@ -80,6 +81,9 @@ void warn_about(const Source& source, const char* table, std::optional<int64> hi
 // A table may have been given rows below its sequence's range, such as one with the id 0.
 int64 before_first_row(const char* table, Oid owner) {
     Source source = checked_source(table, owner);
+    if (const auto problem = problem_with_partitions(source)) {
+        raise_problem(*problem, ERRCODE_INVALID_PARAMETER_VALUE);
+    }
     std::optional<int64> lowest;
     std::optional<int64> highest;
     pg::with_queries([&] {

@@ -101,7 +101,7 @@ private:
             return false;
         }
         const int64 bookmark = schedule_.find(schedule::bookmark).value_or(source->least_id - 1);
-        const bool is_sound = !source->problem && !problem_with_bookmark(*source, bookmark);
+        const bool is_sound = !problem_of(*source, bookmark);
         if (range && (!is_sound || range->get(range::after_id) != bookmark ||
                       range->get(range::horizon) > source->last_id)) {
             if (!require(drop_range(store_, *range))) {

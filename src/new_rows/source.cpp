@@ -2,6 +2,7 @@
 
 #include "pg/array.h"
 #include "pg/text.h"
+#include "pg/user_table.h"
 
 namespace recur::new_rows {
 namespace {
@@ -46,16 +47,6 @@ Numbering numbering_of(Relation table) {
     return numbering;
 }
 
-// Without the privileges of the current user, who may be anyone that ends a job.
-Oid table_named(std::string_view name) {
-    List* parts = NIL;
-    if (!SplitIdentifierString(pg::c_string(name), '.', &parts) || list_length(parts) != 2) {
-        return InvalidOid;
-    }
-    return get_relname_relid(static_cast<char*>(lsecond(parts)),
-                             get_namespace_oid(static_cast<char*>(linitial(parts)), true));
-}
-
 // False if it would have to wait. `look` gets null for a relation that has gone.
 template <typename Look>
 bool with_relation(Oid id, bool may_wait, Look look) {
@@ -86,10 +77,15 @@ bool is_subscribed(Oid table) {
     return found;
 }
 
+Problem subscription_problem(const char* table) {
+    return {psprintf("table %s gets its rows from a subscription", table),
+            "Replication does not move its sequence. Run the schedule on the publisher."};
+}
+
 std::optional<Problem> read_table(Source& source, Relation table, const char* name, Oid owner) {
     if (table == nullptr) {
         return Problem{psprintf("table %s does not exist", name),
-                       "Give the schedule another new_rows_of with recur.alter_schedule()."};
+                       "If it has been renamed, give the schedule its new name as new_rows_of."};
     }
     if (pg_class_aclcheck(source.table, owner, ACL_SELECT) != ACLCHECK_OK) {
         return Problem{psprintf("permission denied for table %s", name),
@@ -102,9 +98,7 @@ std::optional<Problem> read_table(Source& source, Relation table, const char* na
                        "It needs exactly one, such as id bigint GENERATED ALWAYS AS IDENTITY."};
     }
     if (is_subscribed(source.table)) {
-        return Problem{
-            psprintf("table %s gets its rows from a subscription", name),
-            "Replication does not move its sequence. Run the schedule on the publisher."};
+        return subscription_problem(name);
     }
     source.column = numbering.column;
     source.sequence = numbering.sequence;
@@ -181,9 +175,24 @@ void raise_problem(const Problem& problem, int sqlstate) {
     ereport(ERROR, errcode(sqlstate), errmsg("%s", problem.message), errhint("%s", problem.hint));
 }
 
+const RangeVar* read_table_name(std::string_view name) {
+    List* parts = NIL;
+    if (!SplitIdentifierString(pg::c_string(name), '.', &parts) || list_length(parts) != 2) {
+        return nullptr;
+    }
+    return makeRangeVar(static_cast<char*>(linitial(parts)), static_cast<char*>(lsecond(parts)),
+                        -1);
+}
+
+Oid table_named(const RangeVar* name) {
+    return name != nullptr
+               ? get_relname_relid(name->relname, get_namespace_oid(name->schemaname, true))
+               : InvalidOid;
+}
+
 std::optional<Source> find_source(std::string_view name, Oid owner, bool may_wait) {
     Source source;
-    source.table = table_named(name);
+    source.table = table_named(read_table_name(name));
     const auto look_at_table = [&](Relation table) {
         source.problem = read_table(source, table, pg::c_string(name), owner);
     };
@@ -196,13 +205,38 @@ std::optional<Source> find_source(std::string_view name, Oid owner, bool may_wai
     return is_read ? std::optional(source) : std::nullopt;
 }
 
-std::optional<Problem> problem_with_bookmark(const Source& source, int64 id) {
-    if (source.last_id >= id) {
-        return std::nullopt;
+std::optional<Problem> problem_with_partitions(const Source& source) {
+    List* members = find_all_inheritors(source.table, AccessShareLock, nullptr);
+    ListCell* cell = nullptr;
+    for_each_from(cell, members, 1) {
+        const Oid id = lfirst_oid(cell);
+        Relation member = table_open(id, NoLock);
+        const AttrNumber column = get_attnum(id, source.column);
+        const Oid sequence = sequence_behind(member, column);
+        table_close(member, NoLock);
+        const char* name = pg::qualified_table_name(id);
+        if (is_subscribed(id)) {
+            return subscription_problem(name);
+        }
+        if (OidIsValid(sequence) && sequence != source.sequence) {
+            return Problem{
+                psprintf("table %s takes its ids from another sequence than its parent", name),
+                psprintf(
+                    "Drop the identity of its column %s, or give that the default nextval(%s).",
+                    quote_identifier(source.column),
+                    quote_literal_cstr(pg::qualified_table_name(source.sequence)))};
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Problem> problem_of(const Source& source, std::optional<int64> bookmark) {
+    if (source.problem || !bookmark || source.last_id >= *bookmark) {
+        return source.problem;
     }
     return Problem{psprintf("the table's sequence has gone back to " INT64_FORMAT
                             ", below the bookmark at " INT64_FORMAT,
-                            source.last_id, id),
+                            source.last_id, *bookmark),
                    "Rows up to the bookmark would be missed. Move the sequence on with setval(), "
                    "or the bookmark back with recur.set_bookmark()."};
 }

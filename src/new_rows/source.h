@@ -23,12 +23,22 @@ struct Source {
     std::optional<Problem> problem;
 };
 
-// `name` is as schedules store it. It holds no lock afterwards. Nothing if it would have to wait
+// `name` is as schedules store it. Null unless it has a schema.
+const RangeVar* read_table_name(std::string_view name);
+
+// Without the privileges of the current user, who may be anyone that ends a job.
+Oid table_named(const RangeVar* name);
+
+// It holds no lock afterwards. Nothing if it would have to wait
 // for one and `may_wait` is false.
 std::optional<Source> find_source(std::string_view name, Oid owner, bool may_wait);
 
-// Nothing while the sequence has not gone back below `id`.
-std::optional<Problem> problem_with_bookmark(const Source& source, int64 id);
+// Rows that are written straight into a partition get their ids from its own default. It locks
+// them.
+std::optional<Problem> problem_with_partitions(const Source& source);
+
+// Its own, or that its sequence has gone back below the bookmark.
+std::optional<Problem> problem_of(const Source& source, std::optional<int64> bookmark);
 
 // Null unless the table has exactly one identity or serial column.
 const char* id_column_of(Relation table);
