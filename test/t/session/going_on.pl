@@ -19,14 +19,20 @@ sql(
 	BEGIN INSERT INTO t (value) VALUES (1); COMMIT; PERFORM stumble(); END $$});
 
 # In a command, +n stores n, +name the value of a setting, and ! fails the first attempt.
-sub start
+sub command
 {
-	my ($command, @options) = @_;
+	my ($command) = @_;
 	$command =~ s/\+(\d)/INSERT INTO t (value) VALUES ($1)/g;
 	$command =~ s/\+([a-z_.]+)/INSERT INTO t (value) VALUES (current_setting('$1'))/g;
 	$command =~ s/!!/PERFORM stumble()/g;
 	$command =~ s/!/SELECT stumble()/g;
-	return enqueue($node, $command, q{retry_delay => '0'}, @options);
+	return $command;
+}
+
+sub start
+{
+	my ($command, @options) = @_;
+	return enqueue($node, command($command), q{retry_delay => '0'}, @options);
 }
 
 sub story
@@ -137,6 +143,27 @@ $id = sql($node, q{SELECT recur.trigger_now('s')});
 outcome($node, $id);
 sql($node, qq{SELECT recur.alter_schedule('s', command => 'SELECT; SELECT; INSERT INTO t (value) VALUES (9)'); SELECT recur.retry($id)});
 is(story($id), "$again: 1 2", 'a new definition does not reach a job that is part-way');
+
+# New work under the same key, and a step that has its turn again, start from the top.
+for ([ follow => '1 1 2' ], [ replace => '1 3 4' ])
+{
+	my ($policy, $expected) = @$_;
+	my @key = ("unique_key => '$policy'", "on_duplicate => '$policy'");
+	$id = enqueue($node, command(q{SELECT recur.step('b', 'SELECT'); +1; COMMIT; !; +2}), @key, q{retry_delay => '1 hour'});
+	wait_until($node, "SELECT last_error IS NOT NULL FROM recur.jobs WHERE id = $id");
+	is(start('+3; +4', @key), $id, "$policy joins a job that is part-way");
+	sql($node, "UPDATE recur.jobs SET run_at = now() WHERE id = $id AND state = 'pending'");
+	is(story($id), "$again: $expected", 'which forgets its position');
+	is(sql($node, "SELECT count(*) FROM recur.jobs WHERE run_id = $id"), $policy eq 'follow' ? 1 : 0, 'and its steps');
+}
+$id = start(
+	q{SELECT recur.step('work', '!', max_attempts => 1);
+	SELECT recur.step('tidy', '+1; COMMIT; !; +2', after => '{work}', always => true, max_attempts => 1)});
+wait_for_value($node, "SELECT run_state FROM recur.jobs WHERE id = $id", 'failed');
+sql($node, "SELECT recur.retry(id) FROM recur.jobs WHERE run_id = $id AND step = 'work'");
+wait_for_value($node, "SELECT run_state FROM recur.jobs WHERE id = $id", 'succeeded');
+is(story(sql($node, "SELECT id FROM recur.jobs WHERE run_id = $id AND step = 'tidy'")),
+	"$again: 1 1 2", 'an always step that runs again does all of its work');
 
 # Indexes.
 sql($node, 'CREATE TABLE twice AS SELECT 1 AS n FROM generate_series(1, 2)');

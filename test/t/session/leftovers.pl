@@ -55,6 +55,10 @@ sub after
 		FROM seen WHERE job = $second});
 }
 
+is(after(q{SET plpgsql.foo = '7'}, q{current_setting('plpgsql.foo', true)}, 'DO $$ BEGIN END $$;'),
+	'succeeded, null, same process', "a job sets a name with PL/pgSQL's prefix, and the next is the first to load it");
+is(sql($node, 'SELECT message FROM recur.job_log'), '', 'which has nothing to warn about');
+
 my $tenant = q{current_setting('app.tenant', true)};
 is(after($_, $tenant), 'succeeded, null, same process', "no custom setting is left by: $_")
   for q{SET LOCAL app.tenant = '7'}, q{SET App.Tenant = '7'}, q{SELECT set_config('app.tenant', '7', true)},

@@ -7,7 +7,7 @@ use Test::More;
 
 plan skip_all => 'TimescaleDB is not installed' unless library_is_installed('timescaledb');
 
-my $node = start_node('main', preload => 'timescaledb, pg_recur', conf => [ 'recur.max_executors = 1', 'max_worker_processes = 16' ]);
+my $node = start_node('main', preload => 'timescaledb, pg_recur', conf => [ 'recur.max_executors = 1', 'max_worker_processes = 16', 'timescaledb.telemetry_level = off' ]);
 sql(
 	$node, q{
 	SET client_min_messages = error;
