@@ -45,6 +45,10 @@ Datum new_key(const Row& job) {
     return PointerGetDatum(uuid);
 }
 
+bool may_repeat(const Row& job) {
+    return job.get(job::max_attempts) - job.get(job::extra_attempts) > 1;
+}
+
 Lease* new_lease(const Row& job, Duration timeout) {
     // Until it is whole, an error frees it.
     MemoryContext memory =
@@ -57,6 +61,7 @@ Lease* new_lease(const Row& job, Duration timeout) {
                                 OidOutputFunctionCall(F_UUID_OUT, job.get(job::delivery_key)),
                                 PointerGetDatum(PG_DETOAST_DATUM_COPY(job.get(job::payload))),
                                 timeout,
+                                may_repeat(job),
                                 schedule_name ? pg::c_string(*schedule_name) : nullptr,
                                 job.find(job::day),
                                 job.find(job::period_start),
@@ -162,8 +167,7 @@ void record_result(Store& store, Lease& lease) {
 void give_back(Store& store, Lease& lease, bool is_blameless) {
     auto job = find_held_job(store, lease);
     lease.is_over = !job || change_job(store, lease, *job, [&](Store& own) {
-        const bool may_repeat = job->get(job::max_attempts) - job->get(job::extra_attempts) > 1;
-        if (!lease.was_started || (is_blameless && may_repeat)) {
+        if (!lease.was_started || (is_blameless && lease.delivery.may_repeat)) {
             gates::apply(own, *job, {Event::refund});
         } else {
             gates::fail_attempt(

@@ -27,6 +27,7 @@ MemoryContext error_memory = nullptr;
 
 bool is_outdated = false;  // it has been retired, and leaves when nothing is under way
 bool is_enabled = true;
+bool has_stale_settings = false;
 std::optional<SteadyTime> asked_to_yield_at;
 SteadyTime paused_until{};
 
@@ -70,19 +71,22 @@ void answer_retirement() {
         ipc::my_slot->retire = false;
         locked.wake_launcher();
     });
-    is_outdated = true;
+    is_outdated = has_stale_settings = true;
     if (database_is_locked()) {
         leave_now(Outcome::finished);
     }
+}
+
+// The session's own value knows nothing of an ALTER DATABASE since it connected.
+void read_settings() {
     worker::begin_own_transaction(worker::Flush::later);
     is_enabled = pg::is_enabled_for_caller();
+    has_stale_settings = false;
     worker::commit_transaction();
 }
 
 void leave_if_unwanted() {
-    if (worker::absorb_signals()) {
-        is_enabled = pg::settings.enabled;
-    }
+    has_stale_settings = worker::absorb_signals() || has_stale_settings;
     if (stop != Stop::none) {
         leave_now(Outcome::failed);
     }
@@ -97,6 +101,9 @@ void leave_if_unwanted() {
         worker::leave(Outcome::disabled);
     } else if (is_outdated || own_slot::is_retired() || worker::yields()) {
         worker::leave(Outcome::finished);
+    }
+    if (has_stale_settings) {
+        read_settings();
     }
 }
 

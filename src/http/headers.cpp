@@ -10,7 +10,10 @@ constexpr size_t kLongest = 16384;
 
 // Any role that may use a server may write its own mapping for it. So a mapping cannot say where
 // the request goes, to the server or to a proxy in front of it, nor where it ends, nor pass as us.
-bool is_reserved(std::string_view name) {
+bool is_reserved(std::string_view given) {
+    // To a CGI program and its heirs, an underscore is a hyphen.
+    char* name = pnstrdup(given.data(), given.size());
+    std::replace(name, name + given.size(), '_', '-');
     const auto names = {"Host",
                         "Forwarded",
                         "X-Host",

@@ -18,7 +18,7 @@ $(HTTP_OBJS): | http-object-dir
 http-object-dir:
 	@$(MKDIR_P) src/http
 
-$(HTTP_LIBRARY): $(HTTP_OBJS)
+$(HTTP_LIBRARY): $(HTTP_OBJS) src/pg/json_size.o
 	$(CC) $(CFLAGS) -shared -o $@ $^ $(LDFLAGS) $(LDFLAGS_SL) $(CURL_LDLIBS)
 
 install: install-http

@@ -131,6 +131,9 @@ void describe(CURL* handle, void* argument) {
         std::chrono::ceil<std::chrono::milliseconds>(request.timeout).count();
     set_option(handle, CURLOPT_TIMEOUT_MS,
                static_cast<long>(std::clamp<int64>(milliseconds, 1, PG_INT32_MAX)));
+    // libcurl sends a request again if a connection that it has used before dies with no answer.
+    set_option(handle, CURLOPT_FRESH_CONNECT, request.may_repeat ? 0L : 1L);
+    set_option(handle, CURLOPT_FORBID_REUSE, request.may_repeat ? 0L : 1L);
     set_option(handle, CURLOPT_USERAGENT, "pg_recur");
     set_option(handle, CURLOPT_ACCEPT_ENCODING, "");
     set_option(handle, CURLOPT_HTTPHEADER, request.headers);
@@ -147,6 +150,7 @@ Request* start_request(pg::Delivery& delivery) {
     request->endpoint = endpoint_for(delivery.queue, delivery.owner);
     request->secrets = secrets_of(request->endpoint);
     request->timeout = delivery.timeout;
+    request->may_repeat = delivery.may_repeat;
     if (strcmp(request->endpoint.method, "GET") != 0) {
         request->body = in_utf8(DatumGetCString(DirectFunctionCall1(jsonb_out, delivery.payload)));
     }

@@ -13,6 +13,7 @@ struct Request {
     Endpoint endpoint;
     Secrets secrets;  // those that it was sent with, whatever the mapping says by now
     Duration timeout;
+    bool may_repeat;
     const char* body;  // null for none
     curl_slist* headers;
     Transfer transfer;

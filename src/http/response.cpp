@@ -3,6 +3,7 @@
 #include "http/bytes.h"
 #include "pg/excerpt.h"
 #include "pg/json.h"
+#include "pg/json_size.h"
 #include "pg/subtransaction.h"
 
 namespace recur::http {
@@ -13,7 +14,9 @@ constexpr Duration kLongestRetryAfter = 1h;
 
 // Whoever reads the output later must be able to print it.
 constexpr int kDeepestJson = 200;
-constexpr size_t kMostDigits = 4 * kLongestBody;
+constexpr size_t kLongestPrintedJson = 4 * kLongestBody;
+// Text grows sixfold at most, as "\u0001" does.
+static_assert(8 * kLongestBody <= pg::kLongestBody);
 
 // Converts valid UTF-8 as far as the database has its characters. Returns how many bytes that was.
 int append_converted(StringInfo text, const char* utf8, int size) {
@@ -59,27 +62,16 @@ std::string_view clipped(std::string_view text, int longest) {
                                                       static_cast<int>(text.size()), longest))};
 }
 
-// A number such as 1e99999 is short only until it is printed.
-bool is_printable_json(Jsonb* json) {
+bool is_too_deep(Jsonb* json) {
     JsonbIterator* items = JsonbIteratorInit(&json->root);
     JsonbValue item;
     int depth = 0;
-    size_t digits = 0;
-    for (JsonbIteratorToken token; depth <= kDeepestJson && digits <= kMostDigits;) {
-        token = JsonbIteratorNext(&items, &item, false);
-        if (token == WJB_DONE) {
-            return true;
-        }
-        if (token == WJB_BEGIN_ARRAY || token == WJB_BEGIN_OBJECT) {
-            depth++;
-        } else if (token == WJB_END_ARRAY || token == WJB_END_OBJECT) {
-            depth--;
-        } else if (item.type == jbvNumeric) {
-            digits += strlen(DatumGetCString(
-                DirectFunctionCall1(numeric_out, NumericGetDatum(item.val.numeric))));
-        }
+    for (JsonbIteratorToken token{};
+         depth <= kDeepestJson && (token = JsonbIteratorNext(&items, &item, false)) != WJB_DONE;) {
+        depth += static_cast<int>(token == WJB_BEGIN_ARRAY || token == WJB_BEGIN_OBJECT);
+        depth -= static_cast<int>(token == WJB_END_ARRAY || token == WJB_END_OBJECT);
     }
-    return false;
+    return depth > kDeepestJson;
 }
 
 std::optional<Datum> as_json(const char* text) {
@@ -88,7 +80,8 @@ std::optional<Datum> as_json(const char* text) {
                          pg::error_of([&] {
                              json = DirectFunctionCall1(jsonb_in, CStringGetDatum(text));
                          }) == nullptr &&
-                         is_printable_json(DatumGetJsonbP(json));
+                         !is_too_deep(DatumGetJsonbP(json)) &&
+                         !pg::prints_longer_than(DatumGetJsonbP(json), kLongestPrintedJson);
     return is_json ? std::optional(json) : std::nullopt;
 }
 

@@ -24,6 +24,7 @@ struct Delivery {
     const char* key;  // a UUID that is the same in every attempt of the job
     Datum payload;
     Duration timeout;  // the service keeps to it
+    bool may_repeat;   // false for a job with one attempt, which must not be sent twice
 
     const char* schedule_name;  // null if it has no schedule
     std::optional<DateADT> day;

@@ -95,6 +95,10 @@ my $codes = q{state, (SELECT string_agg(sqlstate, ' ') FROM recur.job_errors WHE
 is_deeply(
 	results($codes, \@TWICE, map { { act => $_ } } qw(reset break_off flood_headers)),
 	[ ('failed|08006 08006') x 3 ], 'so is a reset, half an answer, and endless headers');
+results('state', [], {});
+my $sent = $mock->count('requests');
+is_deeply([ @{ results($codes, ['max_attempts => 1'], { act => 'reset' }) }, $mock->count('requests') - $sent ],
+	[ 'failed|08006', 1 ], 'a job with one attempt is sent once, also when a connection was left open');
 is_deeply(results('last_error, attempt', \@TWICE, { act => 'break_off', status => 404 }),
 	['HTTP 404|1'], 'but half a refusal is a refusal');
 is_deeply(
@@ -120,10 +124,15 @@ is_deeply(
 		{ body => '[' x 9000 . ']' x 9000 }, { body => '[', times => 60000 }, { body => '1e999999999' }),
 	[ ('succeeded|string') x 4 ], 'JSON that would be too long or too deep to print is kept as text');
 
+is_deeply(
+	results('octet_length(output::text) < 1024 * 1024', [], { hex => '01', times => 70000 },
+		{ body => '[' . join(',', ('1e30') x 13000) . ']' }, { body => '[' . join(',', ('0') x 32000) . ']' }),
+	[ ('t') x 3 ], 'no output prints as more than any JSON of ours may');
+
 add_server($node, $_, "url '@{[ $mock->url($_) ]}', ca_file '$dir/ca.crt'") for qw(good expired misnamed);
 add_server($node, 'unknown', "url '@{[ $mock->url('good') ]}'");
 is(outcome_of($node, http_job($node, 'good')), 'succeeded', 'TLS with a good certificate');
-my $sent = $mock->count('requests');
+$sent = $mock->count('requests');
 like(outcome_of($node, http_job($node, $_->[0], {}, 'max_attempts => 1')), $_->[1], "an $_->[0] certificate fails")
   for [ expired => qr/^failed: .*expired/ ], [ unknown => qr/^failed: .*issuer/ ];
 like(outcome_of($node, http_job($node, 'misnamed', {}, 'max_attempts => 1')), qr/^failed: .*subject name/, 'as does a wrong name');

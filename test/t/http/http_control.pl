@@ -75,6 +75,8 @@ wait_until($node, "SELECT lease_expires_at > '$first_lease' FROM recur.jobs WHER
 
 sql($node, 'ALTER DATABASE postgres SET recur.enabled = off');
 wait_for_value($node, q{SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'pg_recur scheduler' AND datname = 'postgres'}, 0);
+$node->reload;
+wait_for_log($node, qr/received SIGHUP/);
 $id = http_job($node, 'api');
 $mock->release;
 is(outcome($node, $long), 'succeeded', 'with recur.enabled off, a request under way may end');

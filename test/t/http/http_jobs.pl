@@ -103,9 +103,13 @@ sql($node, 'CREATE EXTENSION pg_recur; SELECT recur.enqueue(queue => $$mail:welc
 is(health('companions', 'late'), 't||', 'a colon alone makes no companion');
 my ($early, $astray) = map { sql($node, http_call($_, {}, 'max_attempts => 1'), db => 'late') } 'api', 'api/../x';
 like(health('companions', 'late'), qr/^f.*\|CREATE EXTENSION pg_recur_http$/, 'health misses the extension');
+sql($node, q{SELECT recur.schedule('yearly', '0 0 1 1 *', queue => 'http:api')}, db => 'late');
+my $verdict = q{SELECT verdict FROM recur.status};
+is(sql($node, $verdict, db => 'late'), 'failing', 'and a schedule that needs it does not read ok');
 sql($node, "BEGIN; CREATE EXTENSION pg_recur_http; CREATE SERVER api FOREIGN DATA WRAPPER recur_http OPTIONS (url '@{[ $mock->url ]}'); COMMIT",
 	db => 'late');
 is(outcome($node, $early, db => 'late'), 'succeeded', 'creating it starts the jobs that were waiting');
+is(sql($node, $verdict, db => 'late'), 'ok', 'and mends the schedule');
 is(outcome($node, $astray, db => 'late'), 'failed 22023', 'whose paths are checked then');
 
 sql($node, q{CREATE USER MAPPING FOR PUBLIC SERVER api OPTIONS (headers '{"X-Key": "dumped"}')}, db => 'late');

@@ -142,7 +142,7 @@ is(refusal(undef, "CREATE FOREIGN TABLE t () SERVER api OPTIONS (url '$url')"), 
 
 is(refusal('app', "CREATE USER MAPPING FOR app SERVER api OPTIONS ($_)"), '22023', "a mapping with $_")
   for map({ "headers '$_'" } 'X: 1', '[]', '"x"', '{"X": 1}', '{"X": {}}', '{"X": "1\r\nY: 2"}', '{"X: 1\r\nY": "2"}', '{"": "1"}',
-	'{"Host ": "x"}', map { qq({"$_": "1"}) } qw(host Content-Length Transfer-Encoding X-Forwarded-Host Idempotency-Key Recur-Day webhook-id)),
+	'{"Host ": "x"}', map { qq({"$_": "1"}) } qw(host Content-Length Transfer-Encoding X-Forwarded-Host X_Forwarded_Host Idempotency-Key Recur-Day webhook-id)),
   "secret_path '../x'", "secret_path '$other'", "signing_secret 'whsec_'",
   "signing_secret 'whsec_c2hvcnQ='", "signing_secret 'this is not base64!'", "url '$other'", "proxy '$other'";
 
