@@ -75,6 +75,20 @@ void count_rows(Row& range, const Source& source) {
     range.set(range::last_id, last);
 }
 
+std::optional<int64> bookmark_of(gates::Store& store, const Row& job) {
+    const auto schedule = jobs::find_schedule(store, job.get(job::schedule_id));
+    return schedule ? schedule->find(schedule::bookmark) : std::nullopt;
+}
+
+Source require_source(const Row& job, std::optional<int64> bookmark) {
+    const Source source =
+        *find_source(job.get(job::new_rows_of), pg::role_oid(job.get(job::owner)), true);
+    if (const auto problem = problem_of(source, bookmark)) {
+        raise_problem(*problem, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE);
+    }
+    return source;
+}
+
 }  // namespace
 
 Start fix_range(gates::Store& store, int64 job_id) {
@@ -87,13 +101,8 @@ Start fix_range(gates::Store& store, int64 job_id) {
         return Start::too_early;
     }
     if (!range || !is_fixed(*range)) {
-        const Source source =
-            *find_source(job->get(job::new_rows_of), pg::role_oid(job->get(job::owner)), true);
-        const auto schedule = jobs::find_schedule(store, job->get(job::schedule_id));
-        const auto bookmark = schedule ? schedule->find(schedule::bookmark) : std::nullopt;
-        if (const auto problem = problem_of(source, bookmark)) {
-            raise_problem(*problem, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE);
-        }
+        const Source source = require_source(*job, bookmark_of(store, *job));
+
         if (!range || is_waiting(*range) || range->get(range::horizon) > source.last_id ||
             store.lock_version(*range, table::Wait::no) != table::Lock::taken) {
             return Start::too_early;
@@ -106,6 +115,16 @@ Start fix_range(gates::Store& store, int64 job_id) {
         }
     }
     return is_empty(*range) ? Start::no_rows : Start::with_rows;
+}
+
+bool has_rows_past_bookmark(gates::Store& store, const Row& job) {
+    const auto bookmark = bookmark_of(store, job);
+    const Ids ids(job.get(job::new_rows_of), require_source(job, bookmark).column);
+    bool found = false;
+    PushActiveSnapshot(GetTransactionSnapshot());
+    pg::with_queries([&] { found = ids.highest(bookmark.value_or(0), PG_INT64_MAX).has_value(); });
+    PopActiveSnapshot();
+    return found;
 }
 
 std::optional<Row> find_taker(gates::Store& store, const Row& job) {

@@ -17,6 +17,9 @@ enum class Start {
 // raises if the table or its sequence is no longer fit.
 Start fix_range(gates::Store& store, int64 job_id);
 
+// For recur.try_run(), whose job has no range. It reads and raises in the same way.
+bool has_rows_past_bookmark(gates::Store& store, const table::Row& job);
+
 // A snooze starts the command from the top, so a job either reads its rows or snoozes. These raise
 // for whichever comes second.
 void before_reading(gates::Store& store, const table::Row& job);
