@@ -66,6 +66,14 @@ UPDATE recur.jobs SET run_at = '2020-01-01' WHERE state = 'pending';
 SELECT name, verdict FROM recur.status;
 ROLLBACK TO empty;
 
+-- A backlog is late also while one of its jobs is running.
+SELECT recur.schedule('bill', '0 0 * * *', queue => 'q', catch_up => 'backfill', starts_at => '2020-01-01', ends_at => '2020-01-02') > 0
+       AS defined, recur.tick(), start();
+TABLE seen;
+SELECT finish(), start();
+TABLE seen;
+ROLLBACK TO empty;
+
 -- Snoozing is fine until the next occurrence has come, under each overlap policy, and also between two snoozes.
 SELECT count(recur.schedule(overlap, '0 0 1 1 *', queue => 'q', overlap => overlap))
 FROM unnest('{wait, forbid, allow}'::text[]) overlap;
@@ -78,6 +86,30 @@ SELECT cardinality(start());
 SELECT name, verdict FROM recur.status;
 SELECT finish();
 SELECT name, verdict FROM recur.status;
+ROLLBACK TO empty;
+
+-- A job that waits for another schedule is fine for a minute, but not behind an open failure.
+SET ROLE regress_obstacle_owner;
+SELECT recur.schedule('load', '0 0 1 1 *', queue => 'q', max_attempts => 1) > 0 AS load,
+       recur.schedule('sum', '0 0 1 1 *', queue => 'q', after => '{load}') > 0 AS sum;
+RESET ROLE;
+SELECT recur.tick(max(next_fire_at)) FROM recur.schedules;
+TABLE seen;
+SAVEPOINT waiting;
+UPDATE recur.jobs SET run_at = now() - interval '2 minutes';
+SELECT cardinality(start());
+TABLE seen;
+ROLLBACK TO waiting;
+UPDATE recur.jobs SET run_at = now() WHERE schedule_name = 'load';
+SELECT cardinality(start()), break();
+TABLE seen;
+-- One that is missing cannot do its work, and another role's namesake does not stand in for it.
+SELECT recur.unschedule('load');
+TABLE seen;
+SET ROLE regress_obstacle_other;
+SELECT recur.schedule('load', '0 0 1 1 *', queue => 'q') > 0 AS load;
+RESET ROLE;
+TABLE seen;
 ROLLBACK TO empty;
 
 -- The description has the calendar, however long the rest is.

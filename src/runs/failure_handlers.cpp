@@ -1,6 +1,7 @@
 #include "runs/failure_handlers.h"
 
 #include "gates/events.h"
+#include "job/current.h"
 #include "job/options.h"
 #include "job/steps.h"
 #include "pg/json.h"
@@ -92,5 +93,10 @@ constexpr FailureHandlers kInstance;
 }  // namespace
 
 const Watcher& kFailureHandlers = kInstance;
+
+void note_origin(table::Store& store, Row& job) {
+    const auto caller = current::job_id() != 0 ? find_job(store, current::job_id()) : std::nullopt;
+    job.set(job::handles_failure, caller && caller->get(job::handles_failure));
+}
 
 }  // namespace recur::runs

@@ -9,10 +9,16 @@ using namespace gates;
 
 namespace {
 
-void log_failure(const Row& job, const Failure& failure) {
-    char* line = psprintf("pg_recur %s failed on attempt %d: %s (SQLSTATE %s)", describe_job(job),
-                          job.get(job::attempt), pg::c_string(job.get(job::last_error)),
-                          unpack_sql_state(failure.sqlstate));
+const char* describe_end(const Row& job, const Failure* failure) {
+    if (failure == nullptr) {
+        return is(job, State::expired) ? "did not start before it expired" : "has no attempt left";
+    }
+    return psprintf("failed on attempt %d: %s (SQLSTATE %s)", job.get(job::attempt),
+                    pg::c_string(job.get(job::last_error)), unpack_sql_state(failure->sqlstate));
+}
+
+void log_failure(const Row& job, const Failure* failure) {
+    char* line = psprintf("pg_recur %s %s", describe_job(job), describe_end(job, failure));
     std::replace(line, line + strlen(line), '\n', ' ');
     ereport(LOG_SERVER_ONLY, errmsg("%s", line), errhidestmt(true), errhidecontext(true));
 }
@@ -25,9 +31,7 @@ public:
         if (!change.effects.report_failure) {
             return;
         }
-        if (change.failure != nullptr) {
-            log_failure(change.job, *change.failure);
-        }
+        log_failure(change.job, change.failure);
         const Review notice{this, change.job.get(job::id)};
         // A client may yet PREPARE its transaction, which PostgreSQL refuses after a NOTIFY.
         if (max_prepared_xacts > 0 && MyBgworkerEntry == nullptr) {

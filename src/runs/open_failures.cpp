@@ -1,6 +1,7 @@
 #include "runs/open_failures.h"
 
 #include "gates/events.h"
+#include "pg/role.h"
 
 namespace recur::runs {
 
@@ -15,18 +16,21 @@ bool can_change(const Row& first) {
 
 bool has_succeeded(const Row& first) { return outcome_of(first) == name_of(State::succeeded); }
 
+// A job from trigger_now() is scheduled for a time after the occurrence that it repeats.
+WallTime occurrence_of(const Row& first) {
+    return first.find(job::period_end).value_or(first.get(job::scheduled_for));
+}
+
 // False if it met a lock.
 bool close_failures(Store& store, const Row& schedule, const Row& success) {
-    const WallTime occurrence = success.get(job::scheduled_for);
-    const bool backfills = schedule.get(schedule::catch_up) == "backfill";
-    const Keys keys{same_as(job::schedule_id, success),
-                    backfills ? at_least(job::scheduled_for, occurrence)
-                              : at_most(job::scheduled_for, occurrence)};
+    const WallTime done_at = success.get(job::scheduled_for);
+    const Keys all{same_as(job::schedule_id, success)};
+    const Keys keys = schedule.get(schedule::catch_up) == "backfill"
+                          ? all.with(at_least(job::scheduled_for, done_at))
+                          : all;
     bool complete = true;
     store.for_each(job::open_failures, keys, [&](Row& failure) {
-        // A job from trigger_now() is scheduled for a time after the occurrence that it repeats.
-        if (backfills && failure.get(job::scheduled_for) != occurrence &&
-            failure.find(job::period_end) != occurrence) {
+        if (occurrence_of(failure) > done_at) {
             return Next::stop;
         }
         const Lock lock = lock_job_if(store, failure, Wait::no, can_change);
@@ -72,14 +76,17 @@ constexpr OpenFailures kInstance;
 
 const Watcher& kOpenFailures = kInstance;
 
-void inherit_open_failures(Store& store, int64 removed_id, int64 schedule_id) {
-    const auto has_ended = [](const Row& first) {
-        return can_change(first) && run_has_ended(first);
+bool inherit_open_failures(Store& store, int64 removed_id, int64 schedule_id, Wait wait) {
+    const auto heir = find_schedule(store, schedule_id);
+    const auto can_move = [&](const Row& first) {
+        return can_change(first) && run_has_ended(first) && heir &&
+               pg::role_oid(first.get(job::owner)) == pg::role_oid(heir->get(schedule::owner));
     };
-    change_jobs(store, job::open_failures, {equal(job::schedule_id, removed_id)}, Wait::yes,
-                has_ended, [&](Row& first) {
-                    edit_job(store, first, [&] { first.set(job::schedule_id, schedule_id); });
-                });
+    return change_jobs(store, job::open_failures, {equal(job::schedule_id, removed_id)}, wait,
+                       can_move, [&](Row& first) {
+                           edit_job(store, first,
+                                    [&] { first.set(job::schedule_id, schedule_id); });
+                       });
 }
 
 }  // namespace recur::runs

@@ -11,7 +11,8 @@ namespace recur::runs {
 extern const gates::Watcher& kOpenFailures;
 
 // Hands those of a removed schedule to the namesake that takes its place, so that a deploy which
-// unschedules and schedules does not make them vanish.
-void inherit_open_failures(gates::Store& store, int64 removed_id, int64 schedule_id);
+// unschedules and schedules does not make them vanish. False if it met a lock.
+bool inherit_open_failures(gates::Store& store, int64 removed_id, int64 schedule_id,
+                           table::Wait wait = table::Wait::yes);
 
 }  // namespace recur::runs

@@ -73,4 +73,14 @@ void note_dropped(Row& skip, std::optional<WallTime> earlier_last_at) {
     skip.set(skip::unfilled, earlier ? pg::time_ranges::with(*earlier, added) : added);
 }
 
+void inherit_dropped(table::Store& store, int64 removed_id, int64 schedule_id) {
+    store.for_each(skip::with_gap, {equal(skip::schedule_id, removed_id)}, [&](Row& skip) {
+        if (store.lock(skip, Wait::yes) == Lock::taken) {
+            skip.set(skip::schedule_id, schedule_id);
+            store.update(skip);
+        }
+        return Next::go_on;
+    });
+}
+
 }  // namespace recur::schedules

@@ -12,4 +12,7 @@ extern const gates::Watcher& kDroppedOccurrences;
 // is being extended.
 void note_dropped(table::Row& skip, std::optional<WallTime> earlier_last_at);
 
+// Hands those of a removed schedule to the namesake that takes its place.
+void inherit_dropped(table::Store& store, int64 removed_id, int64 schedule_id);
+
 }  // namespace recur::schedules

@@ -40,11 +40,17 @@ BEGIN
       AND recur.awaits_worker(blocked_by, limit_name, limit_key)
     ORDER BY run_at, id LIMIT 1;
 
-    SELECT queue, checked_at - run_at AS lag INTO late_queue
-    FROM recur.jobs
-    WHERE run_at < checked_at AND state = 'pending' AND NOT held AND queue IS NOT NULL
-      AND recur.awaits_worker(blocked_by, limit_name, limit_key)
-    ORDER BY run_at, id LIMIT 1;
+    SELECT queue, checked_at - run_at AS lag,
+           prefix IN (SELECT substr(proname, 7) || ':' FROM pg_proc
+                      WHERE pronamespace = 'recur'::regnamespace AND proname LIKE 'serve\_%'
+                      UNION ALL
+                      SELECT missing.prefix FROM recur.missing_companions() missing) AS is_served
+    INTO late_queue
+    FROM (SELECT queue, run_at, substring(queue FROM '^[^:]*:') AS prefix
+          FROM recur.jobs
+          WHERE run_at < checked_at AND state = 'pending' AND NOT held AND queue IS NOT NULL
+            AND recur.awaits_worker(blocked_by, limit_name, limit_key)
+          ORDER BY run_at, id LIMIT 1) oldest;
 
     SELECT checked_at - min(run_at) INTO limit_wait
     FROM recur.jobs
@@ -121,7 +127,8 @@ BEGIN
          'Mend the checks above. If running jobs take every executor, raise recur.max_executors.'),
         ('queue_lag', (late_queue.lag > grace) IS NOT TRUE, extract(epoch FROM late_queue.lag),
          format('Queue "%s" has a job that is overdue by %s.', late_queue.queue, late_queue.lag::interval(0)),
-         'Start more workers that call recur.claim() for this queue.'),
+         CASE WHEN late_queue.is_served THEN 'An extension sends this queue''s jobs. Mend the other checks, or let it send more at once.'
+              ELSE 'Start more workers that call recur.claim() for this queue.' END),
         ('stale_schedules', stale.count IS NULL, stale.count,
          format('Schedule "%s" has had no successful run within its expect_every of %s.', stale.name, stale.expect_every),
          'See its row in recur.stats: its runs fail, hang or do not start.'),

@@ -24,6 +24,17 @@ CREATE FUNCTION recur.queue_problem(queue text, owner oid) RETURNS text
     AS 'MODULE_PATHNAME', 'recur_queue_problem' LANGUAGE c STABLE STRICT;
 COMMENT ON FUNCTION recur.queue_problem IS 'Internal: the same for a queue that a companion extension serves.';
 
+-- src/pg/queue_service.h says how a companion is recognized.
+CREATE FUNCTION recur.missing_companions() RETURNS TABLE (extension text, prefix text)
+    LANGUAGE sql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp SET jit = off
+AS $$
+    SELECT name::text, prefix
+    FROM pg_available_extensions, substring(comment FROM 'queues named ([a-z0-9]+:)') prefix
+    WHERE starts_with(name, 'pg_recur_') AND installed_version IS NULL AND prefix IS NOT NULL
+$$;
+COMMENT ON FUNCTION recur.missing_companions IS
+    'Internal: the companion extensions that the server has and this database lacks, and how their queues'' names begin.';
+
 CREATE FUNCTION recur.has_free_place(limit_name text, limit_key text) RETURNS boolean
     AS 'MODULE_PATHNAME', 'recur_has_free_place' LANGUAGE c STABLE;
 COMMENT ON FUNCTION recur.has_free_place IS

@@ -103,7 +103,13 @@ BEGIN
                                 'query', CASE WHEN state IS NOT NULL THEN recur.report_excerpt(query, 200) END))
                             FROM unnest(holders[:most_holders]) pid LEFT JOIN pg_stat_activity USING (pid))
             ) ORDER BY waited DESC))
-        FROM (SELECT *, count(*) OVER () AS jobs FROM recur.lock_waits() ORDER BY waited DESC LIMIT most_rows) longest
+        FROM (SELECT *, count(*) OVER () AS jobs
+              FROM (SELECT job_id, waited, wanted, holders FROM recur.lock_waits()
+                    UNION ALL
+                    SELECT run_id, clock_timestamp() - noted_at, 'the writers of ' || r.new_rows_of, recur.awaited_writers(run_id)
+                    FROM recur.ranges r
+                    WHERE writers <> '{}' AND EXISTS (SELECT FROM recur.jobs j WHERE j.id = r.run_id AND blocked_by = 'writers')) waits
+              ORDER BY waited DESC LIMIT most_rows) longest
         JOIN recur.jobs ON id = job_id);
 END
 $$;

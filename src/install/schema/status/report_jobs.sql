@@ -191,6 +191,7 @@ BEGIN
                 'pause', blocked_by = 'pause', 'overlap', blocked_by = 'overlap',
                 'unique_key', blocked_by = 'unique_key', 'step', blocked_by = 'step',
                 'awaits', recur.report_excerpt(awaits, 100), 'writers', blocked_by = 'writers',
+                'bookmark', blocked_by = 'bookmark',
                 'limit', l.name IS NOT NULL, 'max_running', max_running, 'rate', rate, 'per', recur.report_duration(per)
             ) ORDER BY due_at))
         FROM (SELECT blocked_by, CASE blocked_by WHEN 'limit' THEN limit_name ELSE schedule_name END AS subject,

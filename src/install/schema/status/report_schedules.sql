@@ -64,7 +64,7 @@ BEGIN
             FROM recur.schedules s,
                  LATERAL (SELECT id, greatest(date_part('epoch', ended_at - started_at), 1e-6) AS seconds
                           FROM recur.ended_runs r
-                          WHERE r.schedule_id BETWEEN s.id AND s.id AND outcome = 'succeeded'
+                          WHERE r.schedule_id BETWEEN s.id AND s.id AND outcome = 'succeeded' AND started_at IS NOT NULL
                           ORDER BY r.schedule_id DESC, r.id DESC LIMIT 100) r
             WHERE s.id = ANY (schedules)
             WINDOW w AS (PARTITION BY s.name)

@@ -1,7 +1,9 @@
 
 -- These two views repeat the predicates of the partial indexes, so that a query by schedule_id can use them.
 CREATE VIEW recur.ended_runs WITH (security_invoker) AS
-SELECT id, schedule_id, coalesce(run_state, state) AS outcome, started_at,
+SELECT id, schedule_id, coalesce(run_state, state) AS outcome,
+       -- The time until someone marked it done is no duration.
+       CASE WHEN starts_with(result, 'marked done by ') THEN NULL ELSE started_at END AS started_at,
        coalesce(run_finished_at, finished_at) AS ended_at
 FROM recur.jobs
 WHERE schedule_id IS NOT NULL AND finished_at IS NOT NULL AND run_id IS NULL
@@ -11,7 +13,7 @@ COMMENT ON VIEW recur.ended_runs IS 'Internal: the runs of schedules whose jobs 
 COMMENT ON COLUMN recur.ended_runs.id IS 'The first job.';
 COMMENT ON COLUMN recur.ended_runs.schedule_id IS 'Its schedule.';
 COMMENT ON COLUMN recur.ended_runs.outcome IS 'succeeded, failed, cancelled or expired.';
-COMMENT ON COLUMN recur.ended_runs.started_at IS 'When the last attempt of the first job started.';
+COMMENT ON COLUMN recur.ended_runs.started_at IS 'When the last attempt of the first job started; NULL if it was marked done.';
 COMMENT ON COLUMN recur.ended_runs.ended_at IS 'When the last job ended.';
 
 CREATE VIEW recur.open_work WITH (security_invoker) AS

@@ -38,17 +38,23 @@ SELECT s.id, s.name, s.owner, s.cron, s.handler, s.time_zone, s.next_fire_at, s.
              AND last_at > greatest(work.running_since, work.limited_start)
              AND statement_timestamp() - work.running_since > ALL (
                      SELECT 2 * (ended_at - started_at) FROM recur.ended_runs r
-                     WHERE r.schedule_id BETWEEN s.id AND s.id AND outcome = 'succeeded'
+                     WHERE r.schedule_id BETWEEN s.id AND s.id AND outcome = 'succeeded' AND started_at IS NOT NULL
                      ORDER BY r.schedule_id DESC, r.id DESC LIMIT 10))
        END AS skipped_by_hung_run,
        NOT s.paused AND (s.next_fire_at IS NOT NULL OR work.oldest_run IS NOT NULL) AS has_work_ahead,
        CASE WHEN s.handler IS NOT NULL THEN recur.handler_problem(s.handler, recur.role_oid(s.owner))
             WHEN s.command IS NOT NULL THEN recur.search_path_problem(s.search_path, recur.role_oid(s.owner))
-            WHEN s.queue LIKE '%:%' THEN recur.queue_problem(s.queue, recur.role_oid(s.owner))
+            WHEN s.queue LIKE '%:%' THEN coalesce(
+                recur.queue_problem(s.queue, recur.role_oid(s.owner)),
+                (SELECT jsonb_object_agg(prefix, format('extension "%s" is missing', extension))
+                 FROM recur.missing_companions()) ->> (split_part(s.queue, ':', 1) || ':'))
        END AS work_problem,
        CASE WHEN s.after IS NOT NULL THEN (
            SELECT awaited FROM unnest(s.after) awaited
-           WHERE NOT EXISTS (SELECT FROM recur.schedules other WHERE other.name = awaited COLLATE "C" OFFSET 0) LIMIT 1)
+           WHERE NOT EXISTS (SELECT FROM recur.schedules other
+                             WHERE other.name = awaited COLLATE "C"
+                               AND pg_has_role(recur.role_oid(s.owner), recur.role_oid(other.owner), 'USAGE') OFFSET 0)
+           LIMIT 1)
        END AS missing_schedule,
        (SELECT id FROM recur.jobs j WHERE j.schedule_id = s.id AND is_open_failure
         ORDER BY scheduled_for DESC LIMIT 1) AS open_failure,
@@ -66,7 +72,11 @@ SELECT s.id, s.name, s.owner, s.cron, s.handler, s.time_zone, s.next_fire_at, s.
                 SELECT FROM recur.schedules other JOIN recur.jobs j ON j.schedule_id = other.id AND j.is_open_failure
                 WHERE other.name = work.awaits OFFSET 0)
        END AS is_held_up_by_schedule,
-       work.run_behind_writers,
+       CASE WHEN work.writers_since < statement_timestamp() - interval '1 minute' THEN work.run_behind_writers
+            WHEN work.run_behind_writers IS NOT NULL THEN (
+                SELECT run_id FROM recur.ranges r
+                WHERE r.run_id = work.run_behind_writers AND noted_at < statement_timestamp() - interval '1 minute')
+       END AS run_behind_writers,
        -- An object, so that the locks are read only once.
        CASE WHEN work.running_since IS NOT NULL THEN (
            SELECT jsonb_object_agg(schedule_id, jsonb_build_array(
@@ -74,7 +84,14 @@ SELECT s.id, s.name, s.owner, s.cron, s.handler, s.time_zone, s.next_fire_at, s.
            FROM recur.lock_waits() WHERE is_long AND schedule_id IS NOT NULL) -> s.id::text
        END AS lock_wait,
        s.problem,
-       recur.describe_schedule(s) AS description
+       recur.describe_schedule(s) AS description,
+       CASE WHEN work.running_since IS NOT NULL THEN (SELECT recur.unstoppable_runs()) -> s.id::text END AS unstoppable_run,
+       CASE WHEN work.oldest_run IS NOT NULL OR s.predecessor_id IS NOT NULL THEN (
+           SELECT id FROM recur.jobs j
+           WHERE j.schedule_id = s.id AND finished_at IS NULL AND run_id IS NULL AND blocked_by = 'overlap'
+             AND limit_name IS NULL AND run_at < statement_timestamp() - interval '1 minute'
+           ORDER BY urgent, id LIMIT 1)
+       END AS run_behind_another
 FROM recur.schedules s
 LEFT JOIN LATERAL (
     SELECT min(run_id) AS oldest_run,
@@ -89,13 +106,14 @@ LEFT JOIN LATERAL (
            min(run_id) FILTER (WHERE blocked_by = 'schedule') AS awaiting_run,
            min(awaits) AS awaits,
            min(run_at) FILTER (WHERE blocked_by = 'schedule') AS awaiting_since,
-           min(run_id) FILTER (WHERE blocked_by = 'writers' AND is_overdue) AS run_behind_writers
+           min(run_id) FILTER (WHERE blocked_by = 'writers') AS run_behind_writers,
+           min(run_at) FILTER (WHERE blocked_by = 'writers') AS writers_since
     FROM recur.open_work w,
          LATERAL (SELECT state = 'pending' AND run_at < statement_timestamp() - interval '1 minute' AS is_overdue,
                          -- An earlier attempt has ended, and not in an error.
                          attempt > (state = 'running')::integer AND last_error IS NULL AS has_snoozed) judged
     -- The other gates hold a job for a pause, or behind one that is counted here.
-    WHERE w.schedule_id = s.id AND coalesce(blocked_by, 'limit') IN ('limit', 'schedule', 'writers')
+    WHERE w.schedule_id = s.id AND coalesce(blocked_by, 'limit') IN ('limit', 'schedule', 'writers', 'bookmark')
 ) work ON true;
 
 COMMENT ON VIEW recur.conditions IS 'Internal: the facts about each schedule from which its verdict follows.';
@@ -120,7 +138,7 @@ COMMENT ON COLUMN recur.conditions.is_stale IS 'No run has succeeded within expe
 COMMENT ON COLUMN recur.conditions.skipped_by_hung_run IS 'Under forbid, the occurrences lost to a run that seems hung.';
 COMMENT ON COLUMN recur.conditions.has_work_ahead IS 'It is not paused, and has an occurrence to come or an unfinished job.';
 COMMENT ON COLUMN recur.conditions.work_problem IS 'The error that its handler, command or queue would fail with before it began.';
-COMMENT ON COLUMN recur.conditions.missing_schedule IS 'One that its after names, and that does not exist.';
+COMMENT ON COLUMN recur.conditions.missing_schedule IS 'One that its after names, and that does not exist or is another role''s.';
 COMMENT ON COLUMN recur.conditions.open_failure IS 'Its open failure with the latest occurrence.';
 COMMENT ON COLUMN recur.conditions.gap_at IS 'The first_at of its latest row in recur.open_gaps.';
 COMMENT ON COLUMN recur.conditions.oldest_run IS 'Its oldest run that has not ended.';
@@ -134,3 +152,5 @@ COMMENT ON COLUMN recur.conditions.run_behind_writers IS 'The oldest that has wa
 COMMENT ON COLUMN recur.conditions.lock_wait IS 'A run that has long waited for a lock, and behind whom.';
 COMMENT ON COLUMN recur.conditions.problem IS 'As in recur.schedules.';
 COMMENT ON COLUMN recur.conditions.description IS 'Its timetable in words; NULL if its cron cannot be read.';
+COMMENT ON COLUMN recur.conditions.unstoppable_run IS 'A run with a job that ignores its cancel or timeout, and its process.';
+COMMENT ON COLUMN recur.conditions.run_behind_another IS 'One with no limit that has waited over a minute for its turn.';

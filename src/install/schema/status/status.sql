@@ -72,6 +72,8 @@ CROSS JOIN LATERAL (
                       WHERE r.schedule_id = s.id AND outcome = 'succeeded' AND ended_at >= last.ended_at OFFSET 0)
                  THEN ARRAY[CASE last.outcome WHEN 'failed' THEN 'failing' ELSE 'late' END, 'its last run ' || last.outcome,
                             last.id::text]
+             WHEN s.unstoppable_run IS NOT NULL
+                 THEN ARRAY['late', 'its job does not stop', s.unstoppable_run ->> 0, s.unstoppable_run ->> 1]
              WHEN s.lock_wait IS NOT NULL THEN ARRAY['late', 'it waits for a lock', s.lock_wait ->> 0, s.lock_wait ->> 1]
              WHEN s.is_held_up_by_schedule
                  THEN ARRAY['late', 'it waits for another schedule', s.awaiting_run::text,
@@ -85,6 +87,7 @@ CROSS JOIN LATERAL (
              WHEN s.overdue_run IS NOT NULL THEN ARRAY['late', 'a job is overdue', s.overdue_run::text]
              WHEN s.occurrence_due_at < statement_timestamp() - interval '1 minute'
                  THEN ARRAY['late', 'an occurrence is overdue', s.oldest_run::text]
+             WHEN s.run_behind_another IS NOT NULL THEN ARRAY['late', 'a job waits for an earlier run', s.run_behind_another::text]
         END,
         CASE WHEN s.next_fire_at IS NOT NULL THEN '{ok}'::text[]
              WHEN s.has_run_out THEN '{finished}'
