@@ -52,6 +52,58 @@ const char* find_stored(Relation catalog, Oid database, Oid role, const char* na
     return array ? find_in_array(*array, name) : nullptr;
 }
 
+DefElem* new_setting(const char* name, const char* value) {
+    return makeDefElem(pstrdup(name), reinterpret_cast<Node*>(makeString(pstrdup(value))), -1);
+}
+
+const char* built_in_value(config_generic* setting) {
+    switch (setting->vartype) {
+        case PGC_BOOL:
+            return reinterpret_cast<config_bool*>(setting)->boot_val ? "on" : "off";
+        case PGC_INT:
+            return psprintf("%d", reinterpret_cast<config_int*>(setting)->boot_val);
+        case PGC_REAL:
+            return psprintf("%g", reinterpret_cast<config_real*>(setting)->boot_val);
+        case PGC_ENUM: {
+            auto* choice = reinterpret_cast<config_enum*>(setting);
+            return config_enum_lookup_by_value(choice, choice->boot_val);
+        }
+        case PGC_STRING:
+            break;
+    }
+    const char* text = reinterpret_cast<config_string*>(setting)->boot_val;
+    return text != nullptr ? text : "";
+}
+
+// A session forgets the server's value of what its own role or client has set at login, as a driver
+// does with the time zone. The files still have it.
+List* hidden_server_settings() {
+    ConfigVariable* first_line = nullptr;
+    ConfigVariable* last_line = nullptr;
+    for (const char* file : std::array<const char*, 2>{ConfigFileName, PG_AUTOCONF_FILENAME}) {
+        ParseConfigFile(file, false, nullptr, 0, 0, DEBUG1, &first_line, &last_line);
+    }
+    List* settings = NIL;
+    List* variables = compat::all_settings();
+    ListCell* cell = nullptr;
+    foreach (cell, variables) {
+        auto* variable = static_cast<config_generic*>(lfirst(cell));
+        if (variable->reset_source < PGC_S_USER || variable->reset_source > PGC_S_CLIENT ||
+            (variable->flags & GUC_NO_RESET_ALL) != 0) {
+            continue;
+        }
+        const char* value = built_in_value(variable);
+        for (const ConfigVariable* line = first_line; line != nullptr; line = line->next) {
+            if (!line->ignore && pg_strcasecmp(line->name, variable->name) == 0) {
+                value = line->value;
+            }
+        }
+        settings = lappend(settings, new_setting(variable->name, value));
+    }
+    FreeConfigVariables(first_line);
+    return settings;
+}
+
 // All that ALTER ROLE could change.
 List* save_settings() {
     List* saved = NIL;
@@ -100,7 +152,7 @@ const char* find_role_setting(Oid role, const char* name) {
 }
 
 List* settings_at_login(Oid role) {
-    List* settings = NIL;
+    List* settings = hidden_server_settings();
     Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
     for (const Oid whose : {InvalidOid, role}) {
         for (const Oid database : {InvalidOid, MyDatabaseId}) {
@@ -110,9 +162,7 @@ List* settings_at_login(Oid role) {
                     char* value = strchr(name, '=');
                     if (value != nullptr) {
                         *value++ = '\0';
-                        settings = lappend(
-                            settings,
-                            makeDefElem(name, reinterpret_cast<Node*>(makeString(value)), -1));
+                        settings = lappend(settings, new_setting(name, value));
                     }
                 });
             }

@@ -9,7 +9,8 @@ namespace recur::pg {
 // InvalidOid asks for what is set for every role.
 const char* find_role_setting(Oid role, const char* name);
 
-// A list of DefElem: all that the role's login here would set. A later one overrides an earlier.
+// A list of DefElem that turn this session's defaults into those that a login of the role's would
+// have. A later one overrides an earlier.
 List* settings_at_login(Oid role);
 
 // Runs `connect`, and leaves the process with the settings of the server and the database only.

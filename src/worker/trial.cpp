@@ -4,6 +4,7 @@
 #include "gates/step_gate.h"
 #include "job/current.h"
 #include "job/steps.h"
+#include "new_rows/attempt.h"
 #include "pg/command.h"
 #include "pg/compat.h"
 #include "pg/error_callback.h"
@@ -67,8 +68,19 @@ const char* run_sql(const char* sql, ParamListInfo parameters) {
     return pg::command_tag(completion);
 }
 
+bool lacks_new_rows(const Row& job) {
+    bool lacks = false;
+    if (job.has(job::new_rows_of)) {
+        with_store([&](Store& store) { lacks = !new_rows::has_rows_past_bookmark(store, job); });
+    }
+    return lacks;
+}
+
 // Returns its result.
 const char* run_work(const Row& job) {
+    if (lacks_new_rows(job)) {
+        return new_rows::kNoRowsResult;
+    }
     if (const auto command = job.find(job::command)) {
         if (!command->empty() && command->front() == '\\') {
             refuse("a command that another extension carries out");
@@ -149,7 +161,12 @@ public:
         }
     }
 
-    void clean_up_after_error() const { trial_session::drop_what_survives_rollback(session_); }
+    void end(bool has_failed) const {
+        trial_session::give_back(session_);
+        if (has_failed) {
+            trial_session::drop_what_survives_rollback(session_);
+        }
+    }
 
 private:
     static std::optional<Row> step_after(const Row& first, int32 ordinal) {
@@ -268,8 +285,8 @@ void run(Row first, void (*report)(const Row&, void*), void* argument) {
     jobs::current::end();
     jobs::current::set_trial(false);
     trial_session::forbid_commit();
+    trial.end(error != nullptr);
     if (error != nullptr) {
-        trial.clean_up_after_error();
         explain_if_about_transactions(*error);
         ReThrowError(error);
     }

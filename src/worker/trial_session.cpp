@@ -57,6 +57,24 @@ List* prepared_statements() {
     return statements;
 }
 
+// A cursor's rights were checked when it was opened. One that is in use can be neither read nor
+// closed.
+List* withhold_cursors(List* names) {
+    List* withheld = NIL;
+    ListCell* cell = nullptr;
+    foreach (cell, names) {
+        Portal portal = GetPortalByName(static_cast<char*>(lfirst(cell)));
+        if (portal->status == PORTAL_READY) {
+            withheld = lappend(withheld, portal);
+        }
+    }
+    // Apart, since nothing may raise once the first is marked.
+    foreach (cell, withheld) {
+        MarkPortalActive(static_cast<Portal>(lfirst(cell)));
+    }
+    return withheld;
+}
+
 struct AdvisoryLock {
     LOCKTAG tag;
     LOCKMODE mode;
@@ -160,16 +178,9 @@ void restore_constraint_modes() {
     }
 }
 
-void use_settings_of_login(Oid owner) {
+void use_settings(List* settings) {
     const char* encoding = pg_get_client_encoding_name();
     ResetAllOptions();
-    // What the caller's own login has set hides the server's value, which is most likely the
-    // default.
-    if (const config_generic* path = pg::compat::setting_named("search_path");
-        path->source > PGC_S_DATABASE) {
-        set(path->name, "\"$user\", public");
-    }
-    List* settings = pg::settings_at_login(owner);
     ListCell* cell = nullptr;
     foreach (cell, settings) {
         // Who stored it had the right to. A change of role is refused, as it is for the job.
@@ -182,17 +193,28 @@ void use_settings_of_login(Oid owner) {
 }  // namespace
 
 Borrowed borrow() {
-    Borrowed session{
-        InvalidOid,       0, pg::temporary_objects(), prepared_statements(), pg::cursor_names(),
-        advisory_locks(), 0};
+    Borrowed session{};
     GetUserIdAndSecContext(&session.user, &session.security_context);
+    session.login_settings = pg::settings_at_login(session.user);
+    session.temporary_objects = pg::temporary_objects();
+    session.prepared_statements = prepared_statements();
+    session.advisory_locks = advisory_locks();
+    session.cursors = pg::cursor_names();
+    session.withheld_cursors = withhold_cursors(session.cursors);
     return session;
+}
+
+void give_back(const Borrowed& session) {
+    ListCell* cell = nullptr;
+    foreach (cell, session.withheld_cursors) {
+        static_cast<Portal>(lfirst(cell))->status = PORTAL_READY;
+    }
 }
 
 void enter(Borrowed& session, const char* search_path) {
     SetUserIdAndSecContext(session.user, session.security_context | SECURITY_LOCAL_USERID_CHANGE);
     session.settings_level = NewGUCNestLevel();
-    use_settings_of_login(session.user);
+    use_settings(session.login_settings);
     pg::search_path::enter(search_path, namespace_search_path);
     if (search_path != nullptr) {
         pg::search_path::require_schemas(search_path);

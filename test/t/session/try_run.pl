@@ -59,12 +59,38 @@ is( tried(
 		SELECT FROM recur.pause('s');} . $try),
 	3, 'nothing holds it back, and a queue job counts as done');
 is( tried(
-		q{CREATE TABLE events AS SELECT now() - n * interval '1 day' AS at FROM generate_series(1, 20000) n;
+		q{CREATE TABLE visits AS SELECT now() - n * interval '1 day' AS at FROM generate_series(1, 20000) n;
 		SELECT FROM recur.schedule('s', '* * * * *', handler => 'recur.purge',
-			payload => '{"table_name": "events", "column_name": "at", "keep": "252 hours"}');
+			payload => '{"table_name": "visits", "column_name": "at", "keep": "252 hours"}');
 		SELECT output FROM recur.try_run('s')}),
 	'{"deleted": 19990, "finished": true}', 'recur.purge works');
 
+sql_as(
+	$node, 'app', q{
+	CREATE TABLE events (id serial);
+	SELECT recur.schedule('roll-up', '0 0 1 1 *', $$
+		SELECT recur.step('sum', 'SELECT recur.set_output(to_jsonb(sum(id))) FROM recur.new_rows(NULL::events)')
+	$$, new_rows_of => 'events')});
+for ([ 2, 'sum {} SELECT 1 3; {} SELECT 1' ], [ 0, '{} no new rows' ], [ 1, 'sum {} SELECT 1 3; {} SELECT 1' ])
+{
+	my ($count, $expected) = @$_;
+	sql($node, "INSERT INTO events SELECT FROM generate_series(1, $count)");
+	is(tried("$listed FROM recur.try_run('roll-up')"), $expected, "a trial with $count new rows");
+	$id = sql_as($node, 'app', q{SELECT recur.trigger_now('roll-up')});
+	wait_until($node, "SELECT state = 'succeeded' FROM recur.runs WHERE id = $id");
+	is(sql($node, "$listed FROM recur.jobs WHERE $id IN (id, run_id)"), $expected, 'and the workers');
+}
+
+{
+	local $ENV{PGOPTIONS} = '-c DateStyle=German -c work_mem=9MB -c lo_compat_privileges=on -c bytea_output=escape -c seq_page_cost=2';
+	my $settings = q{concat_ws(',', VARIADIC ARRAY(SELECT current_setting(unnest(
+		'{DateStyle, work_mem, lo_compat_privileges, bytea_output, seq_page_cost}'::text[]))))};
+	sql($node, q{ALTER SYSTEM SET work_mem = '6MB'});
+	is(tried(with_command("SELECT recur.set_output(to_jsonb($settings))") . "SELECT output FROM recur.try_run('s'); SELECT $settings"),
+		'"ISO, MDY,6MB,off,hex,1" German, DMY,9MB,on,escape,2', "the job has the server's settings, and not those of the caller's connection");
+}
+
+is(tried(with_command(q{SELECT recur.snooze('1 day') FROM recur.current_job() WHERE attempt <= 1000}) . $try), 1, 'it may snooze 1,000 times');
 is(tried(with_command($_->[0]) . $try), $_->[1], "$_->[1]: $_->[0]")
   for [ 'SELECT 1/0', 22012 ], [ q{SELECT recur.snooze('1 day')}, 54000 ], [ q{SELECT recur.try_run('s')}, 55000 ],
   (map { [ $_, '0A000' ] } 'VACUUM trail', 'SELECT; COMMIT', 'DO $$ BEGIN COMMIT; END $$', 'CREATE INDEX CONCURRENTLY ON trail (what)',
@@ -91,6 +117,17 @@ is(tried(with_command('INSERT INTO late VALUES (1)') . "$try; $fired; INSERT INT
 	'1 1 1 23505', 'deferred triggers fire before it returns, and constraints keep their modes');
 is(tried(with_command('INSERT INTO late VALUES (2)') . $try), 42501, 'a trigger cannot wait for the caller');
 
+is( tried(
+		with_command($_->[0])
+		  . "RESET ROLE; DECLARE secret CURSOR FOR SELECT rolname FROM pg_authid WHERE rolname = 'app'; SET ROLE app;
+		  SAVEPOINT s; $try; ROLLBACK TO s; FETCH secret"),
+	$_->[1],
+	"the caller's cursor stays the caller's: $_->[0]")
+  for [ 'FETCH secret', 'app 55000' ], [ 'CLOSE secret', 'app 24000' ], [ 'CLOSE ALL', '1 app' ];
+is(tried(with_command('SELECT') . q{DO $$ DECLARE n int; BEGIN
+		FOR n IN SELECT generate_series(1, 60) LOOP PERFORM recur.try_run('s'); END LOOP; END $$;
+		SELECT count(*) FROM recur.jobs WHERE schedule_name = 's'}), 60, 'so a loop can call it');
+
 my $session = q{
 	SELECT concat_ws(',', current_user, current_setting('work_mem'), current_setting('search_path'), (recur.current_job()).id,
 		(SELECT string_agg(relname, '+') FROM pg_class WHERE relnamespace = pg_my_temp_schema()),
@@ -109,9 +146,21 @@ is(tried($_), '1 55000', "nothing commits: $_")
   for "$try; COMMIT", "$try; COMMIT AND CHAIN", "$try; PREPARE TRANSACTION 'x'", "SAVEPOINT s; $try; RELEASE s; COMMIT",
   "SAVEPOINT s; $try; ROLLBACK TO s; COMMIT";
 like(error_as($node, 'app', $_), qr/can only roll back/, "nor outside a block: $_")
-  for $try, q{DO $$ BEGIN PERFORM recur.try_run('s'); COMMIT; END $$};
+  for $try, q{DO $$ BEGIN PERFORM recur.try_run('s'); COMMIT; END $$},
+  q{DO $$ BEGIN PERFORM recur.try_run('s'); COMMIT AND CHAIN; END $$},
+  q{CREATE PROCEDURE pg_temp.p() LANGUAGE plpgsql AS $$ BEGIN PERFORM recur.try_run('s'); COMMIT; END $$; CALL pg_temp.p()},
+  q{DECLARE c CURSOR WITH HOLD FOR SELECT recur.try_run('s')};
+sql(
+	$node, qq{
+	CREATE EXTENSION postgres_fdw;
+	CREATE SERVER here FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '@{[ $node->host ]}', port '@{[ $node->port ]}', dbname 'postgres');
+	CREATE USER MAPPING FOR CURRENT_USER SERVER here;
+	CREATE FOREIGN TABLE far_trail (what text) SERVER here OPTIONS (table_name 'trail');
+	SELECT recur.schedule('far', '0 0 1 1 *', \$\$INSERT INTO far_trail VALUES ('tried')\$\$)});
+like(error_as($node, undef, q{SELECT recur.try_run('far')}), qr/can only roll back/, 'nor through a foreign table');
 is(sql($node, q{SELECT count(*) FROM trail WHERE what = 'tried'}), 0, 'and nothing has');
-is(tried("$try; ROLLBACK; INSERT INTO trail VALUES ('next'); BEGIN"), 1, 'the next transaction commits');
+is(tried("$try; ROLLBACK; INSERT INTO trail VALUES ('next'); BEGIN; SELECT what FROM trail WHERE what = 'next'"),
+	'1 next', 'the next transaction commits');
 is(run_as($node, 'app', $try), 'failed: recur.try_run() cannot be called inside a job', 'a real job cannot call it');
 
 done_testing();
