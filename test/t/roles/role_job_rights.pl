@@ -129,7 +129,7 @@ is(sightings(), 'domain as alice/alice', 'and the check runs as the owner, never
 $node->safe_psql('postgres', q{SELECT recur.resume('bill'), recur.tick()});
 wait_until($node, q{SELECT state = 'succeeded' FROM recur.jobs WHERE schedule_name = 'bill' AND NOT manual});
 is(sightings(), 'domain as alice/alice', 'nor when the schedule fires');
-my $redefine = q{SELECT recur.schedule('bill', '0 0 2 1 *', handler => 'alice.bill', payload => '{"total": %s}')};
+my $redefine = q{SELECT recur.alter_schedule('bill', handler => 'alice.bill', payload => '{"total": %s}')};
 $node->safe_psql('postgres', sprintf $redefine, 2);
 is(sightings(), "domain as $superuser/alice", 'nor when a superuser redefines it');
 like(($node->psql('postgres', sprintf $redefine, '"two"'))[2], qr/invalid input syntax/, 'which still checks the payload');

@@ -69,7 +69,7 @@ for (@lockouts)
 # A schedule that keeps firing for a role that is gone.
 $node->safe_psql(
 	'postgres', q{
-	SELECT recur.schedule(name, '* * * * * *', command, max_attempts => 2, retry_delay => '0')
+	SELECT recur.alter_schedule(name, cron => '* * * * * *', max_attempts => 2, retry_delay => '0')
 	FROM recur.schedules WHERE name IN ('dropped', 'bystander')});
 wait_until(
 	$node, q{

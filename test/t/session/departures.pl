@@ -37,14 +37,18 @@ is(sql($node, $departures), '', 'which helps');
 
 SKIP:
 {
-	skip 'PL/Perl is not installed', 3 unless library_is_installed('plperl');
+	skip 'PL/Perl is not installed', 4 unless library_is_installed('plperl');
 	my $release = PostgreSQL::Test::Utils::tempdir() . '/release';
 	sql($node, 'CREATE EXTENSION plperlu');
-	my $id = enqueue($node, "DO LANGUAGE plperlu \$\$ elog(NOTICE, 'in'); select undef, undef, undef, 0.02 until -e '$release' \$\$");
+	my $id = sql($node, qq{
+		SELECT recur.schedule('loop', '0 0 1 1 *', starts_at => '2090-01-01', command => \$job\$
+			DO LANGUAGE plperlu \$\$ elog(NOTICE, 'in'); select undef, undef, undef, 0.02 until -e '$release' \$\$ \$job\$) \\gset
+		SELECT recur.trigger_now('loop')});
 	wait_until($node, q{SELECT last_message = 'in' FROM recur.running});
 	sql($node, "SELECT recur.cancel($id)");
 	wait_until($node, q{SELECT NOT ok FROM recur.health() WHERE name = 'unstoppable_jobs'});
 	like(sql($node, check('unstoppable_jobs')), qr/^f Job $id .* process \d+ .*--mode=immediate/, 'a loop in PL/Perl shows, with what to do');
+	like(sql($node, 'SELECT verdict, reason, job_id, error FROM recur.status'), qr/^late\|its job does not stop\|$id\|process \d+ /, 'also in status');
 	append_to_file($release, '');
 	is(outcome($node, $id), 'cancelled 57014', 'it ends when that code returns');
 	wait_for_value($node, check('unstoppable_jobs'), 't', 'and the row is well again');
