@@ -12,6 +12,47 @@ use Test::More;
 
 our @EXPORT = qw(fill_database contents_query contents goes_on_ok let_time_pass nodes_for_upgrade pg_upgrade_ok);
 
+# What only this version can hold: a roll-up that has failed between two commits, and a schedule
+# that a deploy has removed.
+my $YEARLY = q{SELECT recur.schedule('yearly', '0 0 1 1 *', 'SELECT 1', catch_up => 'backfill', starts_at => now() - interval '2 years')};
+
+sub add_unfinished_work
+{
+	my ($node, $db) = @_;
+	sql($node, q{
+		GRANT CREATE ON SCHEMA work TO alice;
+		SET ROLE alice;
+		SET search_path = work;
+		CREATE TABLE events (id bigint GENERATED ALWAYS AS IDENTITY, size integer);
+		CREATE TABLE seen (statement text, id bigint);
+		INSERT INTO events (size) VALUES (0), (0);
+		SELECT recur.schedule('roll-up', '0 0 1 1 *', $$
+			INSERT INTO seen SELECT 'a', id FROM recur.new_rows(NULL::events); COMMIT;
+			INSERT INTO seen SELECT 'b', id / size FROM recur.new_rows(NULL::events)$$,
+			new_rows_of => 'events', max_attempts => 1, catch_up => 'coalesce', starts_at => '2020-01-01');} . $YEARLY,
+		db => $db);
+	wait_for_value($node, q{SELECT state FROM recur.jobs WHERE schedule_name IN ('roll-up', 'yearly') ORDER BY 1},
+		"failed\nsucceeded\nsucceeded", db => $db);
+	sql($node, q{SET ROLE alice; SELECT recur.unschedule('yearly'); INSERT INTO work.events (size) VALUES (1)}, db => $db);
+	return;
+}
+
+sub unfinished_work_goes_on_ok
+{
+	my ($node, $db, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+	my $id = sql($node, q{SELECT job_id FROM recur.status WHERE name = 'roll-up' AND verdict = 'failing'}, db => $db);
+	sql($node, "SET ROLE alice; UPDATE work.events SET size = 1; SELECT recur.retry($id); $YEARLY", db => $db);
+	outcome($node, $id, db => $db);
+	return is(
+		sql($node, q{
+			SELECT string_agg(statement || id, ' ' ORDER BY statement, id) FROM work.seen WHERE id <= 2;
+			SELECT count(*), min(next_fire_at) > now() FROM recur.jobs JOIN recur.schedules ON name = schedule_name WHERE name = 'yearly'},
+			db => $db),
+		"a1 a2 b1 b2\n2|t",
+		"$name: a job goes on after what it had committed, and a schedule after what its namesake had fired");
+}
+
 # Creates roles alice and bob, and a database whose workers are then turned off. Its schedule "beat"
 # and two of its jobs are due, and write to a table that pg_dump puts after the extension's.
 sub fill_database
@@ -41,6 +82,7 @@ sub fill_database
 		SELECT count(DISTINCT owner) FILTER (WHERE state = 'succeeded') = 2 AND bool_or(state = 'failed')
 		FROM recur.jobs},
 		db => $db);
+	add_unfinished_work($node, $db) if sql($node, q{SELECT to_regclass('recur.ranges')}, db => $db);
 
 	$node->safe_psql('postgres', "ALTER DATABASE $db SET recur.enabled = off");
 	wait_until($node, "SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = '$db'");
@@ -102,6 +144,7 @@ sub goes_on_ok
 		   AND bool_and(finished_at IS NOT NULL) FILTER (WHERE unique_key = 'due')
 		FROM recur.jobs},
 		db => $db);
+	unfinished_work_goes_on_ok($node, $db, $name) if sql($node, q{SELECT to_regclass('work.events')}, db => $db);
 	return is(
 		$node->safe_psql(
 			$db, q{

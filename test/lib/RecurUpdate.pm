@@ -10,7 +10,7 @@ use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
 
-our @EXPORT = qw(@RELEASES $CURRENT $VERSIONS release_bindir create_outdated switch_workers wait_for_update
+our @EXPORT = qw(@RELEASES $CURRENT $VERSIONS release_bindir restart_on_new_files create_outdated switch_workers wait_for_update
   add_users_objects users_objects_ok add_grants grants_ok is_like_fresh_install dump_to restore_ok);
 
 our @RELEASES = qw(0.1.0 0.2.0);
@@ -23,6 +23,16 @@ sub release_bindir
 	my ($prefix, $version) = @_;
 	return $ENV{ "${prefix}_" . $version =~ tr/./_/r }
 	  || plan skip_all => "needs $version, which scripts/test builds in a git clone with the whole history";
+}
+
+# For a node that was started from release_bindir.
+sub restart_on_new_files
+{
+	my ($node) = @_;
+	$node->stop;
+	delete $node->{_install_path};
+	$node->start;
+	return;
 }
 
 sub switch_workers

@@ -37,6 +37,6 @@ wait_for_value(
 	db => 'app');
 
 my ($dump) = run_command([ 'pg_dump', '--no-sync', '--dbname', $new->connstr('app') ]);
-like($dump, qr/^COPY recur\.$_ /m, "recur.$_ is still dumped") for qw(schedules jobs job_errors skips);
+like($dump, qr/^COPY recur\.$_ /m, "recur.$_ is still dumped") for qw(schedules jobs job_errors job_positions ranges removed_schedules skips);
 
 done_testing();

@@ -87,7 +87,7 @@ my ($last_job, $last_schedule) =
 
 # The schedule is overdue and a job waits in a queue, on the subscriber too.
 wait_until($new, q{SELECT next_fire_at < now() - interval '1 second' FROM recur.schedules WHERE name = 'beat'});
-my $health = q{SELECT ok, detail ~ 'subscription move', remedy ~ 'DROP SUBSCRIPTION move' FROM recur.subscription_checks()};
+my $health = q{SELECT ok, detail ~ 'subscription move', remedy ~ 'DROP SUBSCRIPTION move' FROM recur.health() WHERE name = 'subscription'};
 for my $state ('ENABLE', 'DISABLE')
 {
 	on_new("ALTER SUBSCRIPTION move $state");
@@ -97,7 +97,7 @@ for my $state ('ENABLE', 'DISABLE')
 is(on_new('SELECT count(*) FROM ledger'), on_old('SELECT count(*) FROM ledger'), 'nothing has run there');
 
 on_new('DROP SUBSCRIPTION move');
-is(on_new('SELECT ok FROM recur.subscription_checks()'), 't', 'health() is content once the subscription has gone');
+is(on_new(q{SELECT ok FROM recur.health() WHERE name = 'subscription'}), 't', 'health() is content once the subscription has gone');
 my $taken_over = on_new('SELECT now()');
 wait_until($new, "SELECT count(*) > 0 FROM ledger WHERE scheduled_for > '$taken_over'",
 	'the subscriber fires by itself', timeout => 45);

@@ -93,10 +93,8 @@ for my $version (@RELEASES)
 	my $storage_before = app($storage);
 
 	# The clients lose their connections, as at any restart.
-	$node->stop;
+	restart_on_new_files($node);
 	$load->{clients}->finish;
-	delete $node->{_install_path};
-	$node->start;
 	$load = start_load($node, 'app');
 	$load->finish_ok("$version, across the update");
 	is(app($VERSIONS), $CURRENT, "$version: the database has updated itself");
