@@ -3,9 +3,7 @@
 #     prometheus-sql-exporter -config.file prometheus-sql-exporter.yaml
 #
 # List each database that has pg_recur under connections, as a member of pg_monitor with USAGE on schema recur.
-# The exporter puts sql_ before each name, and the column in the label col. To be told of any fault, alert on
-#
-#     sql_pg_recur_health{col="ok", check!="primary"} == 0   or   sql_pg_recur_schedule{col="ok"} == 0
+# The exporter puts sql_ before each name, and the column in the label col. prometheus-rules.yaml has the alerts.
 
 jobs:
   - name: pg_recur
@@ -30,7 +28,7 @@ jobs:
           FROM unnest(ARRAY['ok', 'failing', 'late', 'paused', 'finished', 'never fires']) verdict
           LEFT JOIN (SELECT verdict, count(*) FROM recur.status GROUP BY verdict) counted USING (verdict)
 
-      # Seven series for each schedule. With many thousands, add a WHERE that picks those you alert on.
+      # Eight series for each schedule. With many thousands, add a WHERE that picks those you alert on.
       - name: pg_recur_schedule
         help: Figures for each schedule, from recur.stats
         labels: [datname, schedule]
@@ -40,6 +38,7 @@ jobs:
           - next_fire_timestamp_seconds
           - running_seconds
           - failures_in_a_row
+          - open_failures
           - median_duration_seconds
           - p95_duration_seconds
         allow_zero_rows: true
@@ -49,7 +48,7 @@ jobs:
                  coalesce(date_part('epoch', last_success_at), 0) AS last_success_timestamp_seconds,
                  coalesce(date_part('epoch', next_fire_at), 'NaN') AS next_fire_timestamp_seconds,
                  coalesce(date_part('epoch', clock_timestamp() - running_since), 0) AS running_seconds,
-                 failures_in_a_row,
+                 failures_in_a_row, open_failures,
                  coalesce(date_part('epoch', median_duration), 'NaN') AS median_duration_seconds,
                  coalesce(date_part('epoch', p95_duration), 'NaN') AS p95_duration_seconds
           FROM recur.stats JOIN recur.status USING (name)

@@ -3,9 +3,7 @@
 #     prometheus-postgres-exporter --extend.query-path=prometheus.yaml
 #
 # Connect it to each database that has pg_recur, as a member of pg_monitor with USAGE on schema recur.
-# To be told of any fault, alert on
-#
-#     pg_recur_health_ok{check!="primary"} == 0   or   pg_recur_schedules_count{verdict="failing"} > 0
+# prometheus-rules.yaml has the alerts.
 
 pg_recur_health:
   query: |
@@ -43,7 +41,7 @@ pg_recur_schedules:
         usage: GAUGE
         description: Schedules with this verdict
 
-# Seven series for each schedule. With many thousands, add a WHERE that picks those you alert on.
+# Eight series for each schedule. With many thousands, add a WHERE that picks those you alert on.
 pg_recur_schedule:
   cache_seconds: 60
   query: |
@@ -52,7 +50,7 @@ pg_recur_schedule:
            coalesce(date_part('epoch', last_success_at), 0) AS last_success_timestamp_seconds,
            coalesce(date_part('epoch', next_fire_at), 'NaN') AS next_fire_timestamp_seconds,
            coalesce(date_part('epoch', clock_timestamp() - running_since), 0) AS running_seconds,
-           failures_in_a_row,
+           failures_in_a_row, open_failures,
            coalesce(date_part('epoch', median_duration), 'NaN') AS median_duration_seconds,
            coalesce(date_part('epoch', p95_duration), 'NaN') AS p95_duration_seconds
     FROM recur.stats JOIN recur.status USING (name)
@@ -78,6 +76,9 @@ pg_recur_schedule:
     - failures_in_a_row:
         usage: GAUGE
         description: Failed and expired runs since its newest success
+    - open_failures:
+        usage: GAUGE
+        description: Failed and expired runs that have not been dealt with
     - median_duration_seconds:
         usage: GAUGE
         description: The median of its newest 100 successful runs

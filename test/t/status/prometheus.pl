@@ -1,6 +1,6 @@
 # docs/examples/prometheus*.yaml, served by the real exporters to a monitoring role.
 #
-# Packages: prometheus-postgres-exporter prometheus-sql-exporter
+# Packages: prometheus-postgres-exporter prometheus-sql-exporter prometheus
 # Versions: one
 use strict;
 use warnings FATAL => 'all';
@@ -8,6 +8,7 @@ use warnings FATAL => 'all';
 use File::Spec;
 use HTTP::Tiny;
 use IPC::Run;
+use JSON::PP;
 use List::Util qw(first);
 use PostgreSQL::Test::Utils;
 use RecurTest;
@@ -35,11 +36,13 @@ my $client = HTTP::Tiny->new(proxy => undef, http_proxy => undef);
 my $exporter;
 END { local $? = $?; $exporter->kill_kill if $exporter }
 
+sub find_program { return first { -x } map { "$_/$_[0]" } File::Spec->path }
+
 # What an exporter serves once it has run its last query. Nothing if it is not installed.
 sub scrape
 {
 	my ($name, @arguments) = @_;
-	my $program = (first { -x } map { "$_/$name" } File::Spec->path) // return;
+	my $program = find_program($name) // return;
 	my $address = '127.0.0.1:' . PostgreSQL::Test::Cluster::get_free_port();
 	$exporter = IPC::Run::start([ $program, "--web.listen-address=$address", @arguments ],
 		init => sub { delete @ENV{ grep { /^PG/ } keys %ENV } });
@@ -54,6 +57,26 @@ sub scrape
 	return $page;
 }
 
+# Has promtool evaluate the example's rules over these series, held for an hour, and count the alerts of each name.
+sub check_alerts
+{
+	my ($name, $page, %expected) = @_;
+  SKIP:
+	{
+		my $promtool = find_program('promtool') // skip 'promtool is not installed', 1;
+		my @series = map { /^(\w*pg_recur.*) (\d+)$/ ? { series => $1, values => "$2+0x60" } : () } split /\n/, $page;
+		my @samples = map { { labels => qq{{alertname="$_"}}, value => $expected{$_} } } sort keys %expected;
+		my $query = { expr => 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time => '30m', exp_samples => \@samples };
+		my $file = PostgreSQL::Test::Utils::tempdir() . '/alerts.json';
+		append_to_file($file, encode_json({
+			rule_files => [ File::Spec->rel2abs("$examples/prometheus-rules.yaml") ],
+			tests => [ { interval => '1m', input_series => \@series, promql_expr_test => [$query] } ] }));
+		my $output;
+		ok(IPC::Run::run([ $promtool, qw(test rules), $file ], '>&', \$output), "$name: the alerts") or diag $output;
+	}
+	return;
+}
+
 # $series gives the pattern of a query's column, up to the labels.
 sub check_metrics
 {
@@ -66,14 +89,14 @@ sub check_metrics
 	};
 	my @checks = split /\n/, sql($node, 'SELECT name FROM recur.health()');
 	is_deeply([ grep { $metric->('health', 'ok', qq{check="$_"}) ne '1' } @checks ],
-		['queue_lag'], "$exporter_name: every check");
+		[qw(queue_lag open_failures)], "$exporter_name: every check");
 	is(int($metric->('health', 'value', 'check="queue_lag"') / 3600), 1, "$exporter_name: a lag is in seconds");
 	is_deeply([ map { $metric->('schedules', 'count', qq{verdict="$_"}) } qw(ok failing late finished) ],
 		[ 2, 1, 0, 0 ], "$exporter_name: schedules by verdict");
 	is_deeply([ map { $metric->('jobs', $_) } qw(running due failed_recently) ], [ 1, 2, 1 ], "$exporter_name: jobs");
 
-	my @columns = qw(ok failures_in_a_row running_seconds median_duration_seconds p95_duration_seconds);
-	my %expected = (a => '1 0 0 4 4', c => '0 1 0 NaN NaN', 'say \"new\"' => '1 0 0 NaN NaN');
+	my @columns = qw(ok failures_in_a_row open_failures running_seconds median_duration_seconds p95_duration_seconds);
+	my %expected = (a => '1 0 0 0 4 4', c => '0 1 1 0 NaN NaN', 'say \"new\"' => '1 0 0 0 NaN NaN');
 	for my $name (sort keys %expected)
 	{
 		is(join(' ', map { $metric->('schedule', $_, qq{schedule="$name"}) } @columns),
@@ -83,6 +106,7 @@ sub check_metrics
 		'<', 600, "$exporter_name: the last success");
 	cmp_ok($metric->('schedule', 'next_fire_timestamp_seconds', 'schedule="a"'),
 		'==', 3786912000, "$exporter_name: the next run");
+	check_alerts($exporter_name, $page, RecurOpenFailures => 1, RecurCheckFails => 1, RecurScheduleNotOk => 1);
 	return;
 }
 
@@ -106,5 +130,7 @@ SKIP:
 	my $page = scrape('prometheus-sql-exporter', "--config.file=$file") // skip 'prometheus-sql-exporter is not installed', 1;
 	check_metrics($page, 'sql_exporter', sub { qq{sql_$_[0](?=.*col="$_[1]")} });
 }
+
+check_alerts('no exporter', '', RecurExporterSilent => 1);
 
 done_testing();

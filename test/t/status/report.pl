@@ -60,18 +60,21 @@ enqueue($node, "SELECT recur.progress(3, 8, 'copying'); $GATE");
 wait_at_gate($node);
 $page = report();
 $gate->quit;
-is(headline($page), '1 schedule failing, 1 late, 1 check failing', 'the verdict');
+is(headline($page), '2 schedules failing, 1 late, 2 checks failing', 'the verdict');
 is_deeply([ $page =~ /<section id="([\w-]+)"/g ],
-	[qw(waits checks failures timeline durations running-now blocked load changes)], 'the sections');
+	[qw(open-failures waits checks failures timeline durations running-now blocked load changes)], 'the sections');
 like(section($page, 'checks'), qr/stale_schedules Schedule "refresh-dashboards"/, 'the failing check');
-like(section($page, 'timeline'), qr/now nightly-etl failing .* refresh-dashboards late .* sync-orders ok .* 4 failed, 92 succeeded/,
+like(section($page, 'timeline'), qr/now nightly-etl failing .* bill-customers failing .* refresh-dashboards late .* sync-orders ok .* 4 failed, 92 succeeded/,
 	'the worst come first');
-my $failures = section($page, 'failures');
+my $failures = section($page, 'open-failures');
+my ($unbilled, $day) = split /\|/, sql($node, q{SELECT id, scheduled_for::date FROM recur.jobs WHERE last_error LIKE '%vat_rate%'});
+like($failures, qr/bill-customers 1 run not done $day \d\d:00 UTC .* "vat_rate" .* SELECT recur\.retry\($unbilled\); or SELECT recur\.mark_done\($unbilled, /,
+	'an open failure has its occurrence, its error and the statements that deal with it');
 like($failures, qr/currency "XTS" is unknown .* Hint: Add it/, 'the error');
 like($failures, qr/NOTICE loading tenant 3.*WARNING no exchange rate/, 'its log');
 like($failures, qr/Steps of run $run extract succeeded load failed &middot; 1 of 8 jobs .* refresh skipped clean up succeeded/,
 	'the steps of its run');
-like($failures, qr/sync-orders failed .* and 3 other failures/, 'failures are grouped');
+like(section($page, 'failures'), qr/^Other failures sync-orders failed .* and 3 other failures/, 'failures are grouped');
 like(section($page, 'running-now'), qr/3 of 8 done &middot; copying/, 'progress');
 like(section($page, 'blocked'), qr/mail provider limit 39 jobs under a limit of 1 at once The oldest has waited 1\d min/,
 	'what is blocked');
@@ -81,7 +84,9 @@ like(section($page, 'changes'), qr/purge-sessions .*? Paused refresh-dashboards 
 sql($node, q{UPDATE recur.jobs SET finished_at = finished_at - interval '3 days',
                                    run_finished_at = run_finished_at - interval '3 days'
              WHERE schedule_name = 'nightly-etl'});
-like(section(report(), 'failures'), qr/XTS/, 'a failing schedule has its error shown, however old');
+like(section(report(), 'open-failures'), qr/XTS/, 'an open failure is shown however old');
+like(section(sql($node, "BEGIN; UPDATE recur.jobs SET is_open_failure = false WHERE id = $run; SELECT recur.report()"), 'failures'),
+	qr/XTS/, 'and so is the last of a failing schedule, from before failures were kept open');
 
 add_roles($node, qw(stranger monitor));
 sql($node, 'GRANT pg_monitor TO monitor');
@@ -96,8 +101,8 @@ sql($node, q{
 	                      starts_at => now() + interval '5 minutes')
 	FROM generate_series(1, 2200) n;
 	SELECT recur.alter_schedule(name, payload => to_jsonb(repeat('"', 9000))) FROM recur.schedules WHERE queue = 'q' LIMIT 30;
-	INSERT INTO recur.jobs (schedule_id, schedule_name, owner, state, command, attempt, started_at, finished_at, last_error)
-	SELECT id, name, owner, 'failed', repeat('"', 1000), 1, at, at, repeat('"', 1000)
+	INSERT INTO recur.jobs (schedule_id, schedule_name, owner, state, command, attempt, started_at, finished_at, last_error, is_open_failure)
+	SELECT id, name, owner, 'failed', repeat('"', 1000), 1, at, at, repeat('"', 1000), id % 2 = 0
 	FROM (SELECT * FROM recur.schedules WHERE queue = 'q' LIMIT 120) s,
 	     generate_series(now() - interval '1 day', now(), '30 minutes') at;
 	INSERT INTO recur.job_errors
@@ -112,8 +117,9 @@ enqueue($node, q{
 settle();
 $page = report();
 cmp_ok(length $page, '<', 2_000_000, 'a crowded page is small');
-like(section($page, 'timeline'), qr/Left out: 2,105 schedules \(21 failing, 1 late, 2,082 ok, 1 paused\)/, 'and says what it left out');
+like(section($page, 'timeline'), qr/Left out: 2,106 schedules \(22 failing, 1 late, 2,082 ok, 1 paused\)/, 'and says what it left out');
 like(section($page, 'failures'), qr/without 5 lines .* Left out: [\d,]+ failed jobs/, 'of the failures');
+like(section($page, 'open-failures'), qr/Left out: 41 earlier runs.* Left out: [\d,]+ open failures/, 'of the open ones');
 like(section($page, 'changes'), qr/Left out: [\d,]+ earlier changes/, 'of the changes');
 like(section($page, 'load'), qr/only each schedule's next run is counted/, 'and of the load');
 is( sql($node, q{SELECT recur.report_graph(max(run_id)) ->> 'left_out' FROM recur.steps}),

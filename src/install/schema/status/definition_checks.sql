@@ -53,11 +53,12 @@ BEGIN
     WHERE recur.handler_problem(handler, owner) IS NOT NULL
     ORDER BY example LIMIT 1;
 
-    SELECT count(*) OVER () AS count, name, work_problem INTO unstartable
+    SELECT count(*) OVER () AS count, name, coalesce(work_problem, rows_problem) AS work_problem INTO unstartable
     FROM recur.conditions
     WHERE id = ANY (ARRAY(SELECT id FROM recur.schedules
                           WHERE command IS NOT NULL AND recur.search_path_problem(search_path, recur.role_oid(owner)) IS NOT NULL
-                             OR queue LIKE '%:%' AND recur.queue_problem(queue, recur.role_oid(owner)) IS NOT NULL))
+                             OR queue LIKE '%:%' AND recur.queue_problem(queue, recur.role_oid(owner)) IS NOT NULL
+                             OR new_rows_of IS NOT NULL AND recur.new_rows_problem(id) IS NOT NULL))
       AND has_work_ahead
     ORDER BY name LIMIT 1;
 

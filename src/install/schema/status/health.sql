@@ -2,7 +2,7 @@
 -- The rows come from the functions recur.<subject>_checks(), which a companion extension may add to.
 CREATE FUNCTION recur.health()
     RETURNS TABLE (name text, ok boolean, value double precision, detail text, remedy text)
-    LANGUAGE plpgsql ROWS 22 SET search_path = pg_catalog, pg_temp SET jit = off
+    LANGUAGE plpgsql ROWS 34 SET search_path = pg_catalog, pg_temp SET jit = off
 AS $$
 #variable_conflict use_column
 DECLARE

@@ -91,7 +91,9 @@ SELECT s.id, s.name, s.owner, s.cron, s.handler, s.time_zone, s.next_fire_at, s.
            WHERE j.schedule_id = s.id AND finished_at IS NULL AND run_id IS NULL AND blocked_by = 'overlap'
              AND limit_name IS NULL AND run_at < statement_timestamp() - interval '1 minute'
            ORDER BY urgent, id LIMIT 1)
-       END AS run_behind_another
+       END AS run_behind_another,
+       CASE WHEN s.new_rows_of IS NOT NULL THEN recur.new_rows_problem(s.id) END AS rows_problem,
+       CASE WHEN s.new_rows_of IS NOT NULL THEN recur.run_holding_rows(s.name, s.new_rows_of) END AS run_holding_rows
 FROM recur.schedules s
 LEFT JOIN LATERAL (
     SELECT min(run_id) AS oldest_run,
@@ -154,3 +156,5 @@ COMMENT ON COLUMN recur.conditions.problem IS 'As in recur.schedules.';
 COMMENT ON COLUMN recur.conditions.description IS 'Its timetable in words; NULL if its cron cannot be read.';
 COMMENT ON COLUMN recur.conditions.unstoppable_run IS 'A run with a job that ignores its cancel or timeout, and its process.';
 COMMENT ON COLUMN recur.conditions.run_behind_another IS 'One with no limit that has waited over a minute for its turn.';
+COMMENT ON COLUMN recur.conditions.rows_problem IS 'Why the new rows of its table cannot be told.';
+COMMENT ON COLUMN recur.conditions.run_holding_rows IS 'One that has ended without success, and keeps later ones from their new rows.';

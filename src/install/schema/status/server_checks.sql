@@ -38,7 +38,7 @@ BEGIN
           ORDER BY setrole, setdatabase DESC) settings
     WHERE NOT settings.enabled LIMIT 1;
 
-    -- The lock of src/jobs/restore_lock.cpp, read here because pg_locks also tells who has it.
+    -- The lock of src/claim/restore_lock.cpp, read here because pg_locks also tells who has it.
     SELECT string_agg(pid::text, ', ' ORDER BY pid) INTO loaders
     FROM pg_locks
     WHERE locktype = 'advisory' AND database = here.oid AND objsubid = x'7263'::integer

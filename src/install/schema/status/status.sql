@@ -54,6 +54,7 @@ CROSS JOIN LATERAL (
              WHEN s.work_problem IS NOT NULL
                  THEN ARRAY['failing', CASE WHEN s.handler IS NOT NULL THEN 'its handler cannot be called' ELSE 'its work cannot start' END,
                             failure.id::text, s.work_problem]
+             WHEN s.rows_problem IS NOT NULL THEN ARRAY['failing', 'its work cannot start', failure.id::text, s.rows_problem]
              WHEN s.missing_schedule IS NOT NULL
                  THEN ARRAY['failing', 'a schedule in its after is missing', s.awaiting_run::text,
                             format('schedule "%s" does not exist', s.missing_schedule)]
@@ -63,6 +64,8 @@ CROSS JOIN LATERAL (
              WHEN failure.id IS NOT NULL THEN ARRAY['failing', 'a failure is still open', failure.id::text]
              WHEN s.gap_at IS NOT NULL
                  THEN ARRAY['failing', 'max_backfill has dropped occurrences', NULL, recur.describe_gap(s.id, s.gap_at)]
+             WHEN s.run_holding_rows IS NOT NULL
+                 THEN ARRAY['failing', 'a run that has not succeeded holds its new rows', s.run_holding_rows::text]
              WHEN s.paused THEN '{paused}'
              WHEN NOT s.has_work_ahead THEN NULL
              WHEN s.erring_run IS NOT NULL THEN ARRAY['failing', 'an attempt has failed', s.erring_run::text]
@@ -79,7 +82,7 @@ CROSS JOIN LATERAL (
                  THEN ARRAY['late', 'it waits for another schedule', s.awaiting_run::text,
                             format('schedule "%s" has not done its work', s.awaits)]
              WHEN s.run_behind_writers IS NOT NULL
-                 THEN ARRAY['late', 'it waits for writers', s.run_behind_writers::text]
+                 THEN ARRAY['late', 'it waits for writers', s.run_behind_writers::text, recur.describe_writers(s.run_behind_writers)]
              WHEN s.oversleeping_run IS NOT NULL
                  THEN ARRAY['late', 'its run has snoozed past the next occurrence', s.oversleeping_run::text]
              WHEN s.skipped_by_hung_run > 0 THEN ARRAY['late', 'its run seems hung', s.oldest_run::text]
