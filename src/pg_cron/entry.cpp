@@ -59,6 +59,10 @@ void define(Store& store, Row& wanted, const Row* existing, const Request& reque
             wanted.set(schedule::max_attempts, 1);
         }
     }
+    if (request.command) {
+        // recur.alter_schedule() may have left one with the previous command.
+        wanted.set(schedule::search_path, std::nullopt);
+    }
     if (request.command && request.schedule) {
         origin.old_jobid = nullptr;
     }
@@ -126,8 +130,7 @@ std::optional<int64> try_to_add(Store& store, const Request& request, Oid owner,
     wanted.set(schedule::owner, pg::role_datum(owner));
     wanted.set(schedule::max_attempts, 1);
     define(store, wanted, nullptr, request);
-    await_next_start(wanted, wanted);
-    if (!schedules::create(store, wanted)) {
+    if (!create_schedule(store, wanted)) {
         return std::nullopt;
     }
     warn_about_timing(store, wanted);

@@ -1,9 +1,12 @@
 #include "pg_cron/errand.h"
 
+#include "engine/engine.h"
+#include "gates/events.h"
+#include "ipc/own_slot.h"
 #include "job/current.h"
+#include "pg_cron/errand_slots.h"
 #include "pg_cron/request.h"
 #include "pg_cron/work.h"
-#include "worker/commits.h"
 #include "worker/session.h"
 #include "worker/transaction.h"
 
@@ -25,19 +28,32 @@ void require_home(const Work::Route& route) {
     }
 }
 
-// The job's owner may have raised max_attempts.
-void rule_out_another_attempt() {
-    worker::commits::rule_out_another_attempt("it may have committed in another database");
+// The job's owner may have raised max_attempts. The commit also gives up the locks on our tables.
+void make_attempt_the_last() {
+    engine::with_store([](gates::Store& store) {
+        auto job = jobs::find_job(store, ipc::own_slot::running_job());
+        if (job && job->get(job::max_attempts) - job->get(job::extra_attempts) > 1 &&
+            jobs::lock_job_if(store, *job, jobs::Wait::yes, jobs::is_in_executor) ==
+                jobs::Lock::taken) {
+            gates::edit_job(store, *job, [&] {
+                job->set(job::max_attempts, job->get(job::attempt));
+                job->set(job::extra_attempts, job->get(job::attempt) - 1);
+            });
+        }
+    });
     worker::commit_transaction();
     worker::session::begin_transaction();
 }
 
 BackgroundWorkerHandle* start_worker(dsm_segment* segment) {
+    if (!spares_scheduler(1)) {
+        return nullptr;
+    }
     BackgroundWorker worker{};
     worker.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
     worker.bgw_start_time = BgWorkerStart_RecoveryFinished;
     worker.bgw_restart_time = BGW_NEVER_RESTART;
-    strlcpy(worker.bgw_name, "pg_recur_cron job", sizeof worker.bgw_name);
+    strlcpy(worker.bgw_name, kErrandWorkerType, sizeof worker.bgw_name);
     strlcpy(worker.bgw_type, worker.bgw_name, sizeof worker.bgw_type);
     strlcpy(worker.bgw_library_name, "pg_recur", sizeof worker.bgw_library_name);
     strlcpy(worker.bgw_function_name, "recur_cron_errand_main", sizeof worker.bgw_function_name);
@@ -105,6 +121,8 @@ ErrorData* relay_messages(const Worker& worker) {
 const char* snooze_for_slot() {
     constexpr int kShortest = 200;
     constexpr int kLongest = 2000;
+    // For recur.health().
+    ipc::with_pool_locked([](ipc::Pool& locked) { locked.ran_short_at = pg::now(); });
     jobs::current::snooze(
         static_cast<int>(pg_prng_uint64_range(&pg_global_prng_state, kShortest, kLongest)) * 1ms);
     return "waiting for a free one of max_worker_processes";
@@ -116,7 +134,7 @@ const char* run_in_other_database(const char* command) {
     if (*command != '\\' || !read_work(command).route) {
         return nullptr;
     }
-    rule_out_another_attempt();
+    make_attempt_the_last();
     const Work work = read_work(command);
     require_home(*work.route);
     const Oid owner = GetAuthenticatedUserId();
@@ -124,7 +142,7 @@ const char* run_in_other_database(const char* command) {
 
     dsm_segment* segment = dsm_create(sizeof(Errand) + work.command.size() + 1, 0);
     auto* errand = static_cast<Errand*>(dsm_segment_address(segment));
-    *errand = {database, owner, GetDatabaseEncoding(), {}, {}, {}};
+    *errand = {database, owner, GetDatabaseEncoding(), false, {}, {}, {}};
     strlcpy(errand->application_name.data(), application_name, errand->application_name.size());
     *std::copy(work.command.begin(), work.command.end(), errand->command()) = '\0';
     shm_mq* queue = shm_mq_create(errand->queue.data(), errand->queue.size());
@@ -148,7 +166,11 @@ const char* run_in_other_database(const char* command) {
     PG_END_ENSURE_ERROR_CLEANUP(end_worker, PointerGetDatum(&worker));
 
     const char* result = MemoryContextStrdup(MessageContext, errand->result.data());
+    const bool gave_up_slot = errand->gave_up_slot;
     dsm_detach(segment);
+    if (gave_up_slot) {
+        return snooze_for_slot();
+    }
     if (*result != '\0') {
         return result;
     }

@@ -30,7 +30,8 @@ struct Errand {
 
     Oid database;
     Oid owner;
-    int encoding;  // the executor's, and so that of the command and of the messages
+    int encoding;       // the executor's, and so that of the command and of the messages
+    bool gave_up_slot;  // and did nothing
     std::array<char, NAMEDATALEN> application_name;
     std::array<char, NAMEDATALEN> result;  // the command tag; empty until the commit
     alignas(MAXIMUM_ALIGNOF) std::array<char, kQueueSize> queue;  // of messages, as to a client

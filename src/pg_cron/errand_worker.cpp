@@ -4,6 +4,8 @@
 #include "pg/role.h"
 #include "pg/settings.h"
 #include "pg_cron/errand.h"
+#include "pg_cron/errand_slots.h"
+#include "worker/invalid_indexes.h"
 #include "worker/login.h"
 #include "worker/statement_log.h"
 
@@ -81,6 +83,7 @@ QueryCompletion run(const char* command) {
         }
         const bool controls_transaction = IsA(statement->stmt, TransactionStmt);
         completion = execute(statement, sql);
+        worker::invalid_indexes::refuse_if_passed_over(statement->stmt);
         if (i == count - 1) {
             statement_log::after(entry);
             EndImplicitTransactionBlock();
@@ -112,6 +115,11 @@ extern "C" PGDLLEXPORT void recur_cron_errand_main(Datum handle) {
         proc_exit(0);
     }
     auto* errand = static_cast<Errand*>(dsm_segment_address(segment));
+    // Executors that start workers at the same moment have not seen each other's.
+    if (!spares_scheduler(0)) {
+        errand->gave_up_slot = true;
+        proc_exit(0);
+    }
     auto* queue = reinterpret_cast<shm_mq*>(errand->queue.data());
     shm_mq_set_sender(queue, MyProc);
     pq_redirect_to_shm_mq(segment, shm_mq_attach(queue, segment, nullptr));
@@ -120,11 +128,7 @@ extern "C" PGDLLEXPORT void recur_cron_errand_main(Datum handle) {
 
     log_in(*errand);
     const QueryCompletion completion = run(errand->command());
-    const CommandTag tag = completion.commandTag;
-    snprintf(errand->result.data(), errand->result.size(), "%s%s%s", GetCommandTagName(tag),
-             tag == CMDTAG_INSERT ? " 0" : "",
-             command_tag_display_rowcount(tag) ? psprintf(" " UINT64_FORMAT, completion.nprocessed)
-                                               : "");
+    strlcpy(errand->result.data(), pg::command_tag(completion), errand->result.size());
     proc_exit(0);
 }
 

@@ -8,7 +8,6 @@
 #include "pg_cron/request.h"
 #include "pg_cron/timing.h"
 #include "pg_cron/work.h"
-#include "schedules/definition.h"
 
 namespace recur::pg_cron {
 namespace {
@@ -69,8 +68,7 @@ RECUR_SQL_FUNCTION(recur_import_pg_cron_job) {
     bool is_created = false;
     engine::with_store([&](Store& store) {
         set_timing(store, wanted, nullptr, arguments["cron"].get<string_view>());
-        await_next_start(wanted, wanted);
-        is_created = schedules::create(store, wanted);
+        is_created = create_schedule(store, wanted);
         if (is_created) {
             warn_about_timing(store, wanted);
         }

@@ -1,6 +1,7 @@
 #include "pg_cron/install.h"
 
 #include "pg_cron/alias.h"
+#include "pg_cron/early_calls.h"
 #include "pg_cron/errand.h"
 #include "pg_cron/replica_role.h"
 #include "pg_cron/settings.h"
@@ -16,6 +17,7 @@ void install() {
     }
     watch_alias();
     keep_view_triggers_firing();
+    make_early_calls_wait();
     worker::command_hook = run_in_other_database;
     worker::scheduler_start_hook = fire_reboot_jobs;
 }

@@ -3,6 +3,31 @@
 
 SET LOCAL search_path = pg_catalog, pg_temp;
 
+-- A user may have made stand-ins for these, so that scripts which name them would run.
+DO $$
+DECLARE
+    own record;
+    new_name text;
+BEGIN
+    FOR own IN SELECT 'TABLE' AS kind, oid::regclass::text AS object, relname AS name FROM pg_class
+               WHERE oid IN (to_regclass('cron.jobid_seq'), to_regclass('cron.runid_seq'))
+               UNION ALL
+               SELECT 'ROUTINE', oid::regprocedure::text, proname FROM pg_proc
+               WHERE oid IN (to_regprocedure('cron.job_cache_invalidate()'), to_regprocedure('cron.unschedule(name)'))
+    LOOP
+        new_name := own.name || '_yours';
+        WHILE to_regclass('cron.' || new_name) IS NOT NULL
+              OR EXISTS (SELECT FROM pg_proc WHERE pronamespace = 'cron'::regnamespace AND proname = new_name)
+        LOOP
+            new_name := new_name || '_';
+        END LOOP;
+        EXECUTE format('ALTER %s %s RENAME TO %I', own.kind, own.object, new_name);
+        RAISE WARNING '% was renamed to "%", because pg_recur_cron needs its name', own.object, new_name
+            USING HINT = 'Drop it if you no longer need it.';
+    END LOOP;
+END
+$$;
+
 CREATE OR REPLACE VIEW cron.job WITH (security_invoker) AS
 SELECT s.id AS jobid,
        CASE WHEN origin ->> 'cron' = s.cron THEN origin ->> 'schedule' ELSE s.cron END AS schedule,

@@ -4,6 +4,7 @@
 #include "pg/compat.h"
 #include "pg/excerpt.h"
 #include "pg/role.h"
+#include "table/catalog.h"
 #include "timetable/text.h"
 
 namespace recur::pg_cron {
@@ -78,6 +79,8 @@ Oid checked_owner(const Request& request) {
 }
 
 Oid function_in_recur(const char* name) {
+    // An update replaces functions.
+    table::catalog::require_own_version();
     const Oid home = get_namespace_oid("recur", false);
     CatCList* namesakes = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
     Oid found = InvalidOid;

@@ -94,8 +94,7 @@ std::optional<int64> try_to_add(Store& store, const ViewRow& row, const Translat
     wanted.set(schedule::payload,
                payload_for({job.jobname, job.schedule, wanted.get(schedule::cron), job.nodename,
                             int64_to_numeric(jobid)}));
-    await_next_start(wanted, wanted);
-    if (!schedules::create(store, wanted)) {
+    if (!create_schedule(store, wanted)) {
         return std::nullopt;
     }
 

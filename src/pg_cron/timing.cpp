@@ -4,6 +4,7 @@
 #include "ipc/pool.h"
 #include "pg_cron/request.h"
 #include "pg_cron/settings.h"
+#include "schedules/definition.h"
 #include "schedules/repeats.h"
 #include "schedules/timing_checks.h"
 
@@ -42,6 +43,20 @@ void await_next_start(Row& schedule, const Row& wanted) {
         schedule.set(schedule::last_due_at,
                      std::max(pg::now(), schedule.find(schedule::last_due_at).value_or(kLongAgo)));
     }
+}
+
+bool create_schedule(Store& store, Row& wanted) {
+    if (!schedules::create(store, wanted)) {
+        return false;
+    }
+    // Not before, since a new schedule takes last_due_at from a removed namesake.
+    auto schedule =
+        is_for_reboot(wanted) ? jobs::find_schedule(store, wanted.get(schedule::id)) : std::nullopt;
+    if (schedule && store.lock(*schedule, Wait::yes) == Lock::taken) {
+        await_next_start(*schedule, wanted);
+        store.update(*schedule);
+    }
+    return true;
 }
 
 void warn_about_timing(Store& store, const Row& schedule) {

@@ -18,6 +18,9 @@ void set_timing(Store& store, Row& wanted, const Row* existing, std::string_view
 // for the server's next start.
 void await_next_start(Row& schedule, const Row& wanted);
 
+// As schedules::create(), with that wait.
+bool create_schedule(Store& store, Row& wanted);
+
 void warn_about_timing(Store& store, const Row& schedule);
 
 // For the scheduler. Runs the @reboot jobs that have not run since the server started.

@@ -45,6 +45,13 @@ is( sql($node, qq{
 		SELECT cron.schedule('path', $never, 'SELECT 1') \\gset
 		SELECT search_path IS NULL FROM recur.schedules}),
 	't', "a job does not take the session's search_path");
+is( sql($node, qq{
+		BEGIN; SET search_path = recur, public;
+		SELECT FROM cron.schedule('path', $never, 'SELECT 1'), recur.alter_schedule('path', command => 'SELECT 2');
+		SELECT search_path IS NULL FROM recur.schedules;
+		SELECT FROM cron.schedule('path', $never, 'SELECT 3');
+		SELECT search_path IS NULL FROM recur.schedules}),
+	"f\nt", 'nor keeps that of the command which it replaces');
 
 for my $call (
 	q{schedule(repeat('x', 5000), 'SELECT 1')},
@@ -172,6 +179,9 @@ sql($node, q{
 	CREATE TABLE boots (name text);
 	SELECT cron.schedule_in_database(name, '@reboot', format('INSERT INTO boots VALUES (%L)', name), 'postgres', active => name = 'boot')
 	FROM unnest('{boot, resting}'::text[]) name});
+sql($node, qq{
+	SELECT cron.schedule('reborn', $never, 'SELECT 1'), recur.trigger_now('reborn'), cron.unschedule('reborn');
+	SELECT cron.schedule('reborn', '\@reboot', 'CREATE TABLE reborn ()')});
 my $boots = q{SELECT string_agg(name, ' ') FROM boots};
 sub with_new_scheduler
 {
@@ -182,6 +192,7 @@ sub with_new_scheduler
 	return sql($node, "SELECT FROM cron.unschedule($id); $boots");
 }
 is(with_new_scheduler(), '', 'an @reboot job waits for a restart');
+is(sql($node, q{SELECT to_regclass('reborn'); SELECT FROM cron.unschedule('reborn')}), '', 'also one that has the name of a removed job');
 $node->restart;
 wait_for_value($node, $boots, 'boot', 'then it runs');
 sql($node, q{UPDATE cron.job SET active = true WHERE jobname = 'resting'});

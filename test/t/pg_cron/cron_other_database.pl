@@ -61,6 +61,11 @@ is(outcome_of($node, $id), 'failed: ü', 'a database with an odd name and anothe
 is( sql($node, "SELECT message FROM recur.job_log WHERE job_id = $id; SELECT database FROM cron.job_run_details WHERE runid = $id"),
 	qq{éü1\no"dd\nname}, "notices reach the job's log");
 
+error_as($node, undef, q{CREATE TABLE twice AS VALUES (1), (1); ALTER TABLE twice OWNER TO alice; GRANT CREATE ON SCHEMA public TO alice;
+	CREATE UNIQUE INDEX CONCURRENTLY once ON twice (column1)}, db => 'shop');
+like(ending(start('CREATE UNIQUE INDEX CONCURRENTLY IF NOT EXISTS once ON twice (column1)')),
+	qr/^failed.*is invalid/, 'no job succeeds over an invalid index');
+
 # Rights.
 is(outcome($node, start($_)), 'failed 42501', "no right to $_")
   for 'RESET ROLE; RESET SESSION AUTHORIZATION; SELECT FROM secret', 'SET SESSION AUTHORIZATION ' . sql($node, 'SELECT quote_ident(current_user)');
@@ -124,7 +129,11 @@ for my $mode (qw(fast immediate))
 	$node->start;
 	like(outcome($node, $id), qr/^failed \w+$/, "a run that meets a shutdown in mode $mode is not started again");
 }
-is(in_shop('SELECT count(*) FROM ran; TRUNCATE ran'), 4, 'so nothing committed twice by itself');
+sql($node, "SELECT recur.retry($id)");
+wait_for_value($node, $sleeper, 1);
+$node->restart;
+like(outcome($node, $id), qr/^failed \w+ \w+$/, 'nor is a retry that meets one');
+is(in_shop('SELECT count(*) FROM ran; TRUNCATE ran'), 5, 'so nothing committed twice by itself');
 like(error_as($node, 'alice', "\\set VERBOSITY verbose\nBEGIN; SELECT recur.try_run('job 1')"), qr/ERROR:  0A000/, 'recur.try_run() refuses it');
 
 # A copy.
@@ -150,6 +159,14 @@ sql($node, qq{
 wait_for_value($node, q{SELECT count(*) FROM recur.jobs WHERE schedule_name LIKE 'many %' AND state = 'succeeded'},
 	8, 'jobs take turns when worker slots are short');
 is(in_shop('SELECT count(*) FROM ran'), 8, 'and each runs once');
+
+# Two launchers, two executors and their two workers would leave no slot for a scheduler.
+my @slow = map { start('SELECT pg_sleep(1000)') } 1, 2;
+wait_until($node, "SELECT max(attempt) > 2 FROM recur.jobs WHERE id IN ($slow[0], $slow[1])");
+is(sql($node, $workers), 1, "slow jobs leave the scheduler's slot alone");
+is(sql($node, q{SELECT ok FROM recur.health() WHERE name = 'worker_shortage'}), 'f', 'and health() says what is short');
+sql($node, "SELECT recur.cancel($_)") for @slow;
+ending($_) for @slow;
 
 $id = start('SELECT pg_sleep(1000)');
 wait_for_value($node, $sleeper, 1);

@@ -130,7 +130,7 @@ is( sql($node, q{
 		SELECT payload -> 'pg_cron' ->> 'schedule' FROM recur.schedules WHERE name = 'report'}),
 	"already imported\n0 0 29 2 *",
 	'a schedule that 0.1.0 imported gets its origin');
-sql($node, q{SELECT recur.schedule('report', '0 0 1 1 *', 'SELECT 2')});
+sql($node, q{SELECT recur.alter_schedule('report', '0 0 1 1 *', 'SELECT 2')});
 is( sql($node, 'SELECT outcome, note FROM recur.import_pg_cron(false) WHERE jobid = 1'),
 	'already imported|The schedule of this name has another definition by now.',
 	'a schedule that was edited after its import stays imported');
