@@ -10,8 +10,9 @@ use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
 
-our @EXPORT = qw(@RELEASES $CURRENT $VERSIONS release_bindir restart_on_new_files create_outdated switch_workers wait_for_update
-  add_users_objects users_objects_ok add_grants grants_ok is_like_fresh_install dump_to restore_ok);
+our @EXPORT = qw(@RELEASES $CURRENT $VERSIONS release_bindir restart_on_new_files create_outdated add_old_schedule
+  switch_workers wait_for_update add_users_objects users_objects_ok add_grants grants_ok
+  is_like_fresh_install dump_to restore_ok);
 
 our @RELEASES = qw(0.1.0 0.2.0);
 our $CURRENT = '0.3.0';
@@ -51,6 +52,17 @@ sub create_outdated
 	sql($node, "CREATE DATABASE $db");
 	switch_workers($node, $db, 'off');
 	sql($node, "CREATE EXTENSION pg_recur VERSION '$version'", db => $db);
+	return;
+}
+
+# As a restore would, since no call works on the old tables.
+sub add_old_schedule
+{
+	my ($node, $db, $name) = @_;
+	sql($node, qq{
+		INSERT INTO recur.schedules (name, cron, time_zone, owner, command, next_fire_at)
+		VALUES ('$name', '* * * * *', 'UTC', user::text::recur.role, 'SELECT 1', now() + interval '1 hour')},
+		db => $db);
 	return;
 }
 

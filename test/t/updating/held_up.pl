@@ -77,6 +77,7 @@ $refusals{'a call gives the reason of a failure'} =
 
 # A transaction that is in the way does not wait for itself.
 create_outdated($node, 'open', $previous);
+add_old_schedule($node, 'open', 'old');
 my $reader = open_session($node, db => 'open');
 my $reader_pid = $reader->query_safe('SELECT pg_backend_pid()');
 $reader->query_safe('BEGIN; SELECT FROM recur.jobs; SAVEPOINT here');
@@ -87,10 +88,12 @@ like($reader->{stderr}, qr/held up by process $reader_pid\b/, 'a transaction tha
 
 my @waiting = map { begin_call('open', $_) } q{SELECT recur.enqueue(queue => 'mail') > 0},
   q{SELECT recur.schedule(name, '0 0 1 1 *', 'SELECT 1') > 0 FROM unnest('{a, b}'::text[]) name},
-  q{SELECT count(*) >= 0 FROM recur.claim('mail')};
-wait_for_waiters('open', 3);
+  q{SELECT count(*) >= 0 FROM recur.claim('mail')},
+  q{SET search_path = recur; SELECT schedule('c', '0 0 1 1 *', 'SELECT 1') > 0},
+  q{SET search_path = recur; SELECT count(*) FROM alter_schedule('old', max_attempts => 2)};
+wait_for_waiters('open', 5);
 $reader->quit;
-is(join(' ', map { $_->() } @waiting), "t t\nt t", 'calls that were waiting go on when the way is free');
+is(join(' ', map { $_->() } @waiting), "t t\nt t t 1", 'calls that were waiting go on when the way is free');
 
 like($refusals{$_}[0]->(), $refusals{$_}[1], $_) for sort keys %refusals;
 is(scalar(() = slurp_file($node->logfile) =~ /"failing" has failed/g), 1, 'a failure that repeats is logged once');

@@ -29,14 +29,26 @@ for my $version (@RELEASES)
 		't', "$version: the cron functions work");
 
 	# The old release's own SQL still calls the library, with the arguments and columns that it had.
-	sql($node, q{INSERT INTO recur.schedules (name, cron, time_zone, owner, command) VALUES ('x', '* * * * *', 'UTC', user::text::recur.role, 'SELECT 1')},
-		db => $db);
+	add_old_schedule($node, $db, 'x');
 	my $reading = q{SELECT format('SELECT count(t) FROM %s t', oid::regclass) FROM pg_class
 		WHERE relnamespace = 'recur'::regnamespace AND relkind = 'v'
 		UNION ALL SELECT format('SELECT count(t) FROM %s() t', oid::regproc) FROM pg_proc
 		WHERE pronamespace = 'recur'::regnamespace AND proname IN ('health', 'forecast', 'report') \gexec};
 	my (undef, undef, $errors) = $node->psql($db, "\\set VERBOSITY sqlstate\n$reading", on_error_stop => 0);
 	is(join(' ', grep { !/ERROR: +55000$/ } split /\n/, $errors), '', "$version: its views and reports answer, or raise 55000");
+
+	my $calls = q{
+		SELECT format('SELECT FROM recur.%I(%s)', proname, (
+			SELECT string_agg(format('(%s)::%s', coalesce(sample, 'NULL'), type::regtype), ', ' ORDER BY place)
+			FROM unnest(proargtypes[:pronargs - pronargdefaults - 1]) WITH ORDINALITY a (type, place)
+			LEFT JOIN (VALUES ('text'::regtype, $$'x'$$), ('bigint', '1'), ('integer', '1'), ('oid', '10'), ('boolean', 'true'),
+			                  ('timestamptz', 'now()'), ('timestamptz[]', 'ARRAY[now()]'), ('interval', $$'1 s'$$), ('jsonb', $$'1'$$),
+			                  ('recur.schedules', 'SELECT s FROM recur.schedules s')) samples (type, sample) USING (type)))
+		FROM pg_proc
+		WHERE pronamespace = 'recur'::regnamespace AND probin IS NOT NULL AND prorettype <> 'trigger'::regtype AND proname !~ '^role_' \gexec};
+	(undef, undef, $errors) = $node->psql($db, "\\set VERBOSITY verbose\n$calls", on_error_stop => 0);
+	$errors =~ /55000/ or die "no function was called: $errors";
+	unlike($errors, qr/XX000|connection/, "$version: none of its C functions crashes or meets an internal error");
 }
 is(sql($node, q{SELECT name, remedy FROM recur.health() WHERE name IN ('version', 'tables')}, db => 'off_0_2_0'),
 	"version|ALTER EXTENSION pg_recur UPDATE\ntables|", 'health() asks for the update, and for no repair');
@@ -52,9 +64,7 @@ is(outcome($node, sql($node, q{SELECT recur.enqueue('SELECT 1')}, db => 'cast_fr
 
 # A standby has the new library first. It follows its primary's update, or makes its own once promoted.
 create_outdated($node, 'followed', $previous);
-sql($node, q{INSERT INTO recur.schedules (name, cron, time_zone, owner, command, next_fire_at)
-	VALUES ('x', '0 0 1 1 *', 'UTC', user::text::recur.role, 'SELECT 1', '2100-01-01')},
-	db => 'followed');
+add_old_schedule($node, 'followed', 'x');
 $node->backup('backup');
 my $standby = PostgreSQL::Test::Cluster->new('standby');
 $standby->init_from_backup($node, 'backup', has_streaming => 1);
