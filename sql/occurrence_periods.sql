@@ -56,6 +56,22 @@ SELECT pg_temp.show(id) FROM recur.rerun_days('coalesce', '2020-10-31', '2020-11
 SELECT last_period_end FROM recur.schedules WHERE name = 'coalesce';
 ROLLBACK TO empty;
 
+-- A schedule from before 0.3.0 has only last_due_at. Its periods go on from there, over the update's downtime and a deploy too.
+SELECT pg_temp.add('old', '0 0 * * *', catch_up => 'coalesce'), pg_temp.add('deployed', '0 0 * * *'), recur.tick('2020-10-29');
+DELETE FROM recur.jobs;
+UPDATE recur.schedules SET last_day = NULL, last_period_end = NULL;
+SELECT recur.unschedule('deployed'), pg_temp.add('deployed', '0 5 * * *'), recur.tick('2020-10-31');
+TABLE fired;
+ROLLBACK TO empty;
+
+-- A stored command that this session could not parse is in the way of nothing.
+SELECT FROM recur.schedule('quoted', '0 0 * * *', $$SELECT 'C:\'$$, starts_at => '2020-01-01');
+SET LOCAL standard_conforming_strings = off;
+SELECT recur.alter_schedule('quoted', command => command) FROM recur.schedules;
+SELECT recur.alter_schedule('quoted', '0 1 * * *', timeout => '1 hour') > 0, recur.trigger_now('quoted') > 0,
+       recur.rerun('quoted', '2020-01-02 01:00') > 0, recur.rerun_days('quoted', '2020-01-03') > 0;
+ROLLBACK TO empty;
+
 -- trigger_now has the day and period of the latest occurrence, also before the schedule has started.
 SELECT pg_temp.add('ended', '0 0 * * *', catch_up => 'coalesce'), pg_temp.add('to come', '0 0 1 1 *', starts_at => '2427-01-01', ends_at => NULL);
 SELECT recur.tick('2020-10-29'), recur.tick();

@@ -45,6 +45,33 @@ SELECT FROM recur.schedule('bill', '0 2 * * *', 'SELECT 1', :'zone', 'backfill',
 SELECT recur.tick(pg_temp.at(-1)), recur.unschedule('bill'), pg_temp.daily('bill', '0 2 * * *'), pg_temp.days('bill');
 ROLLBACK TO empty;
 
+-- A deploy that passes over today's run has it due at once, also without starts_at.
+SELECT pg_temp.daily('bill', '59 23 * * *'), recur.unschedule('bill');
+SELECT FROM recur.schedule('bill', '0 0 * * *', 'SELECT 1', :'zone', 'backfill', overlap => 'allow');
+SELECT recur.tick(), pg_temp.days('bill'), (TABLE faults);
+ROLLBACK TO empty;
+-- But days on which there was no schedule are not.
+SELECT FROM recur.schedule('bill', '0 2 * * *', 'SELECT 1', :'zone', 'backfill', starts_at => pg_temp.at(-5));
+SELECT recur.tick(pg_temp.at(-4)), recur.unschedule('bill');
+SELECT FROM recur.schedule('bill', '0 0 * * *', 'SELECT 1', :'zone', 'backfill');
+SELECT recur.tick(), recur.upcoming('bill', 1) = pg_temp.at(1);
+ROLLBACK TO empty;
+-- A deploy that makes the schedule and then gives it away goes on from its owner's namesake.
+SELECT pg_temp.daily('bill', '0 2 * * *'), recur.alter_schedule('bill', owner => 'regress_other') > 0, recur.unschedule('bill');
+SELECT FROM recur.schedule('bill', '0 2 * * *', 'SELECT 1', :'zone', 'backfill', overlap => 'allow', starts_at => pg_temp.at(-2));
+SELECT FROM recur.alter_schedule('bill', owner => 'regress_other');
+SELECT recur.tick(pg_temp.at(1, '02:00')), pg_temp.days('bill'), (TABLE faults), (SELECT count(*) FROM recur.removed_schedules);
+ROLLBACK TO empty;
+-- The jobs that unschedule has cancelled are named.
+PREPARE deploy AS SELECT FROM recur.schedule('bill', '0 2 * * *', queue => 'q', catch_up => 'backfill', starts_at => '2020-01-01');
+EXECUTE deploy;
+SELECT recur.tick('2020-01-03 12:00');
+SELECT recur.complete(id, attempt) FROM recur.claim('q');
+SELECT recur.unschedule('bill');
+SET client_min_messages = warning;
+EXECUTE deploy;
+ROLLBACK TO empty;
+
 -- Under backfill, today has exactly one run.
 SELECT pg_temp.daily('earlier', '59 23 * * *'), pg_temp.daily('later', '0 2 * * *'), pg_temp.daily('rule', 'FREQ=DAILY;BYHOUR=22');
 SELECT count(recur.alter_schedule(name, cron)) FROM (VALUES ('earlier', '0 0 * * *'), ('later', '0 22 * * *'),

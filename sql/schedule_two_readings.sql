@@ -54,16 +54,27 @@ SELECT call, split_part(pg_temp.try('alter_schedule(''s'', ' || call || ')'), E'
 UPDATE recur.schedules SET cron = '0 */90 9 1 * *', time_zone = 'EST', calendar = 'bank' WHERE name = 's';
 SELECT pg_temp.try($$schedule('s', '*/90  9 1 * *', 'SELECT 2', 'est', calendar => 'bank')$$);
 SELECT pg_temp.try($$alter_schedule('s', timeout => '1 hour')$$);
+-- Also if the deploy removes it first.
+UPDATE recur.schedules SET last_due_at = now() WHERE name = 's';
+SELECT recur.unschedule('s'), split_part(pg_temp.try($$schedule('s', '*/80 9 1 * *', 'SELECT 2', 'EST')$$), E'\n', 1);
+SELECT pg_temp.try($$schedule('s', '*/90 9 1 * *', 'SELECT 2', 'EST')$$);
 SELECT recur.cron_describe('*/90 * * * *'), recur.cron_next('FREQ=YEARLY;BYMONTHDAY=7', '2027-01-08', 'EST') = '2027-02-07 05:00Z';
 
 -- The description says what the calendar does.
 SELECT FROM recur.schedule('moves', 'extended 0 18 L * *', 'SELECT 1', calendar => 'bank', when_closed => 'previous');
-SELECT recur.describe_schedule(s) FROM recur.schedules s 
+SELECT recur.describe_schedule(s) FROM recur.schedules s
 WHERE name IN ('moves', '*/60 * * * *') OR name ~ '(1-5|BYSETPOS).*''bank''$' ORDER BY name;
 
 -- Counting that would stall the scheduler is refused. A COUNT that has long run out costs nothing.
 SELECT pg_temp.new('DTSTART:00010101T000000 RRULE:FREQ=SECONDLY;INTERVAL=67;COUNT=999999999', ', calendar => ''bank'', when_closed => ''next''');
+SELECT pg_temp.new('FREQ=SECONDLY;INTERVAL=7;COUNT=40000000', ', starts_at => now(), calendar => ''bank'', when_closed => ''next''');
+SELECT pg_temp.new('DTSTART:00010101 RRULE:FREQ=DAILY;COUNT=900000', ', calendar => ''bank'', when_closed => ''next''');
+SELECT pg_temp.new('DTSTART:00010101 RRULE:FREQ=YEARLY;BYDAY=MO,TU,WE,TH,FR;COUNT=900000;BYSETPOS=' || string_agg(n::text, ','))
+FROM generate_series(1, 60) n;
 SELECT pg_temp.new('FREQ=SECONDLY;INTERVAL=67', ', starts_at => ''0002-01-01''');
+SELECT pg_temp.new('DTSTART:00010101 RRULE:FREQ=DAILY;COUNT=900000');
+SELECT pg_temp.new('DTSTART:19500101 RRULE:FREQ=MONTHLY;COUNT=2400', ', calendar => ''bank'', when_closed => ''next''');
+SELECT pg_temp.new('FREQ=MINUTELY;INTERVAL=7;COUNT=50000', ', starts_at => now(), calendar => ''bank'', when_closed => ''next''');
 SELECT pg_temp.new('DTSTART:19970902T090000 RRULE:FREQ=MINUTELY;INTERVAL=90;COUNT=4');
 SELECT pg_temp.new('DTSTART:00010101T000000 RRULE:FREQ=SECONDLY;INTERVAL=67', ', calendar => ''bank'', when_closed => ''next''');
 ROLLBACK;

@@ -65,7 +65,7 @@ std::optional<Row> store_definition(Store& store, const std::optional<Row>& seen
                                     WhenClosedIs when_closed) {
     const std::string_view typed = wanted.get(schedule::cron);
     schedules::check_timing(store, wanted, seen ? &*seen : nullptr);
-    refuse_two_readings(wanted, seen ? &*seen : nullptr, typed, when_closed);
+    refuse_two_readings(store, wanted, seen ? &*seen : nullptr, typed, when_closed);
     if (!seen) {
         pg::require_login(GetUserId());
         require_limit(store, wanted.find(schedule::limit_name), GetUserId());

@@ -2,7 +2,7 @@
 // brings anew is looked at, so a stored schedule and an unchanged deploy go on as they are.
 #pragma once
 
-#include "table/row.h"
+#include "gates/store.h"
 
 namespace recur::api {
 
@@ -14,7 +14,7 @@ enum class WhenClosedIs : uint8 {
 };
 
 // `wanted` has its timing in stored form, and `typed` is its text as the caller gave it.
-void refuse_two_readings(const table::Row& wanted, const table::Row* existing,
+void refuse_two_readings(gates::Store& store, const table::Row& wanted, const table::Row* existing,
                          std::string_view typed, WhenClosedIs when_closed);
 
 }  // namespace recur::api

@@ -37,6 +37,7 @@ bool lock_soon(Store& store, Row& row, Duration& patience) {
 
 // Waits for the one that was busy the last time, and only tries the others.
 Obstacle lock_all(Store& store, std::string_view name, Obstacle last, Duration patience) {
+ const SteadyTime asked_at = pg::steady_now();
     const LOCKTAG tag = table::name_lock(Table::calendars, 0, name);
     if (last.kind == Obstacle::name) {
         // A place in the lock's queue would hold up everyone who comes later.
@@ -47,6 +48,10 @@ Obstacle lock_all(Store& store, std::string_view name, Obstacle last, Duration p
                            : jobs::find_schedule(store, last.schedule_id)) {
             store.lock(*row, Wait::yes);
         }
+    }
+    // That was not the scheduler. Patience with the next such holder would only stall the others.
+    if (pg::steady_now() - asked_at > kMostPatience) {
+        patience = kFirstPatience;
     }
     if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL) {
         return {Obstacle::name};

@@ -4,7 +4,6 @@
 #include "gates/requests.h"
 #include "job/options.h"
 #include "runs/cancel.h"
-#include "runs/open_failures.h"
 #include "schedules/after.h"
 #include "schedules/catch_up.h"
 #include "schedules/change_log.h"
@@ -79,6 +78,17 @@ void pass_definition_on(Store& store, const Row& schedule, const Row& before) {
     });
 }
 
+// A deploy may make a schedule as one role, and then give it to the one that had its namesake.
+void go_on_for_new_owner(Store& store, Row& schedule) {
+    const auto removed =
+        find_removed(store, schedule.get(schedule::name), schedule.get(schedule::owner));
+    if (removed && !has_begun(store, schedule)) {
+        take_up_progress(schedule, *removed);
+        aim_new_schedule(store, schedule, removed);
+        succeed_removed(store, schedule, *removed);
+    }
+}
+
 void set_paused(Store& store, Row& schedule, bool paused) {
     const Row before = schedule;
     schedule.set(schedule::paused, paused);
@@ -111,9 +121,7 @@ bool create(Store& store, Row& wanted) {
         return false;
     }
     if (removed) {
-        runs::inherit_open_failures(store, removed->get(removed_schedule::schedule_id),
-                                    wanted.get(schedule::id));
-        forget_removed(store, wanted);
+        succeed_removed(store, wanted, *removed);
     }
     apply_after(store, nullptr, wanted);
     if (wanted.has(schedule::predecessor_id)) {
@@ -146,6 +154,9 @@ void redefine(Store& store, Row& schedule, const Row& wanted) {
     schedule.set(schedule::problem, std::nullopt);
     if (schedule.has(schedule::expect_every) != before.has(schedule::expect_every)) {
         start_watching(schedule);
+    }
+    if (!same_value(schedule::owner, schedule, before)) {
+        go_on_for_new_owner(store, schedule);
     }
     pass_definition_on(store, schedule, before);
     save_and_review(store, schedule);

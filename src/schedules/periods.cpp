@@ -49,6 +49,14 @@ DateADT day_of_due(const Row& schedule, const pg::Timetable& timetable, WallTime
         may_stand_in ? pg::previous_before(timetable, add(due_at, 1us)).value_or(due_at) : due_at);
 }
 
+void start_periods(Row& schedule, const pg::Timetable& timetable) {
+    const auto last_due_at = schedule.find(schedule::last_due_at);
+    if (last_due_at && !schedule.has(schedule::last_day)) {
+        schedule.set(schedule::last_day, day_named(timetable, *last_due_at));
+        schedule.set(schedule::last_period_end, last_due_at);
+    }
+}
+
 Row next_job(Row& schedule, const pg::Timetable& timetable, WallTime due_at) {
     const auto last_end = schedule.find(schedule::last_period_end);
     const WallTime start =

@@ -39,6 +39,9 @@ WallTime due_time_of_moved(const Row& schedule, WallTime occurrence);
 // day_named() for what is due, which may be such a stand-in.
 DateADT day_of_due(const Row& schedule, const pg::Timetable& timetable, WallTime due_at);
 
+// A schedule from before 0.3.0 knows only its last_due_at. Its days and periods go on from there.
+void start_periods(Row& schedule, const pg::Timetable& timetable);
+
 // The job for what is due next. The caller inserts it, and saves the locked schedule.
 Row next_job(Row& schedule, const pg::Timetable& timetable, WallTime due_at);
 

@@ -1,6 +1,9 @@
 #include "schedules/removed.h"
 
 #include "pg/role.h"
+#include "runs/open_failures.h"
+#include "schedules/catch_up.h"
+#include "schedules/periods.h"
 
 namespace recur::schedules {
 
@@ -28,20 +31,66 @@ bool is_owned_by(const Row& removed, Datum owner) {
     return pg::role_oid(removed.get(removed_schedule::owner)) == pg::role_oid(owner);
 }
 
-bool has_made_progress(Store& store, const Row& schedule) {
-    const jobs::Keys its_jobs{same_as(job::schedule_id, schedule, schedule::id)};
-    return schedule.has(schedule::last_due_at) || schedule.has(schedule::bookmark) ||
-           store.first(job::turns, its_jobs) || store.first(job::history, its_jobs);
+void forget_removed(Store& store, const Row& schedule) {
+    store.for_each(removed_schedule::by_name,
+                   {same_as(removed_schedule::name, schedule, schedule::name)}, [&](Row& removed) {
+                       if (is_owned_by(removed, schedule.get(schedule::owner)) &&
+                           store.lock(removed, jobs::Wait::yes) == jobs::Lock::taken) {
+                           store.remove(removed);
+                       }
+                       return Next::go_on;
+                   });
+}
+
+// unschedule() has cancelled the jobs that were waiting. They have fired, so are not due again.
+void warn_of_cancelled(Store& store, const Row& removed) {
+    int count = 0;
+    WallTime first_at = kNever;
+    WallTime last_at = kLongAgo;
+    const auto visit = [&](const Row& job) {
+        if (job.get(job::manual)) {
+            return Next::go_on;
+        }
+        if (!jobs::is(job, jobs::State::cancelled)) {
+            return Next::stop;
+        }
+        count++;
+        first_at = std::min(first_at, job.get(job::scheduled_for));
+        last_at = std::max(last_at, job.get(job::scheduled_for));
+        return Next::go_on;
+    };
+    store.for_each(job::history, {same_as(job::schedule_id, removed, removed_schedule::schedule_id)},
+                   visit, table::kBackward);
+    if (count == 0) {
+        return;
+    }
+    // In a form that every DateStyle reads alike.
+const auto literal = [](WallTime time) {
+ return quote_literal_cstr(JsonEncodeDateTime(nullptr, table::to_datum(time), TIMESTAMPTZOID, nullptr));
+};
+    const char* name = pg::c_string(removed.get(removed_schedule::name));
+    ereport(WARNING, errmsg_plural("%d cancelled job of the removed schedule \"%s\" is not due again", "%d cancelled jobs of the removed schedule \"%s\" are not due again", count, count, name),
+errdetail("recur.unschedule() cancels the jobs that are waiting. recur.schedule() alone would have kept them."),
+            errhint("To run them: SELECT recur.rerun(%s, %s, %s)", quote_literal_cstr(name),
+                    literal(first_at), literal(last_at)));
 }
 
 }  // namespace
 
-void leave_progress(Store& store, const Row& schedule) {
-    if (!has_made_progress(store, schedule)) {
+bool has_begun(Store& store, const Row& schedule) {
+    const jobs::Keys its_jobs{same_as(job::schedule_id, schedule, schedule::id)};
+    return schedule.has(schedule::last_due_at) || store.first(job::turns, its_jobs) ||
+           store.first(job::history, its_jobs);
+}
+
+void leave_progress(Store& store, Row& schedule) {
+    if (!has_begun(store, schedule) && !schedule.has(schedule::bookmark)) {
         return;
     }
     // One that came to this name or owner by a change has not taken up an earlier row.
     forget_removed(store, schedule);
+    const auto timetable = timetable_of(store, schedule);
+    if (timetable) { start_periods(schedule, *timetable); }
     Row removed(jobs::Table::removed_schedules);
     for (const auto& [to, from] : kIdentity) {
         removed.copy(*to, schedule, *from);
@@ -49,7 +98,6 @@ void leave_progress(Store& store, const Row& schedule) {
     for (const auto& [to, from] : kProgress) {
         removed.copy(*to, schedule, *from);
     }
-    const auto timetable = timetable_of(store, schedule);
     if (timetable && schedule.has(schedule::last_due_at)) {
         const WallTime next = schedule.find(schedule::next_fire_at).value_or(kNever);
         removed.set(removed_schedule::passed_until,
@@ -88,15 +136,13 @@ void take_up_progress(Row& schedule, const Row& removed) {
     }
 }
 
-void forget_removed(Store& store, const Row& schedule) {
-    store.for_each(removed_schedule::by_name,
-                   {same_as(removed_schedule::name, schedule, schedule::name)}, [&](Row& removed) {
-                       if (is_owned_by(removed, schedule.get(schedule::owner)) &&
-                           store.lock(removed, jobs::Wait::yes) == jobs::Lock::taken) {
-                           store.remove(removed);
-                       }
-                       return Next::go_on;
-                   });
+void succeed_removed(Store& store, const Row& schedule, const Row& removed) {
+    if (backfills(schedule) && !schedule.has(schedule::new_rows_of)) {
+        warn_of_cancelled(store, removed);
+    }
+    runs::inherit_open_failures(store, removed.get(removed_schedule::schedule_id),
+                                schedule.get(schedule::id));
+    forget_removed(store, schedule);
 }
 
 }  // namespace recur::schedules

@@ -7,15 +7,18 @@
 
 namespace recur::schedules {
 
-// For a locked schedule that is about to go. One that never had a job leaves nothing.
-void leave_progress(Store& store, const Row& schedule);
+// Whether it has had an occurrence or a job.
+bool has_begun(Store& store, const Row& schedule);
+
+// For a locked schedule that is about to go. One with no progress leaves nothing.
+void leave_progress(Store& store, Row& schedule);
 
 std::optional<Row> find_removed(Store& store, std::string_view name, Datum owner);
 
-// Copies the progress into a schedule that is not yet inserted.
+// Copies the progress into a schedule that has not begun.
 void take_up_progress(Row& schedule, const Row& removed);
 
-// Once it is inserted.
-void forget_removed(Store& store, const Row& schedule);
+// Once that is stored: gives it the open failures, and deletes the row.
+void succeed_removed(Store& store, const Row& schedule, const Row& removed);
 
 }  // namespace recur::schedules

@@ -60,10 +60,6 @@ void skip_passed_over(Store& store, Row& schedule, const pg::Timetable& timetabl
 // its.
 void aim_by_day(Store& store, Row& schedule, const pg::Timetable& before,
                 const pg::Timetable& after, WallTime now, bool backfills) {
-    const auto last_due_at = schedule.find(schedule::last_due_at);
-    if (last_due_at && !schedule.has(schedule::last_day)) {
-        schedule.set(schedule::last_day, day_named(before, *last_due_at));
-    }
     const auto last_day = schedule.find(schedule::last_day);
     const auto was_next = schedule.find(schedule::next_fire_at);
     const auto owed_day =
@@ -81,6 +77,20 @@ void aim_by_day(Store& store, Row& schedule, const pg::Timetable& before,
         skip_passed_over(store, schedule, after, *owed, now);
     }
     schedule.set(schedule::next_fire_at, next);
+}
+
+// The run that a removed schedule was still to have, if its successor has put that day's in the past.
+std::optional<WallTime> passed_over_by(const pg::Timetable& after, const Row& removed,
+                                       pg::Timetable before, WallTime now) {
+    // A deploy is likely to name the same calendar.
+    before.calendar = after.calendar;
+    before.when_closed = after.when_closed;
+    const auto passed = std::max(removed.find(removed_schedule::last_due_at),
+                                 removed.find(removed_schedule::passed_until));
+    const auto was_next = passed ? pg::next_after(before, *passed) : std::nullopt;
+    const auto owed = was_next > now ? first_from_day(after, day_named(before, *was_next), kEarliest)
+                                     : std::nullopt;
+    return owed <= now ? owed : std::nullopt;
 }
 
 }  // namespace
@@ -110,7 +120,12 @@ void aim_new_schedule(Store& store, Row& schedule, const std::optional<Row>& rem
         !both_have_one_time_a_day(before, *timetable)) {
         schedule.set(schedule::next_fire_at,
                      pg::next_after(*timetable, std::max(after, last_due_at)));
-    } else if (const auto next = first_from_day(*timetable, last_day + 1, after)) {
+        return;
+    }
+    if (const auto owed = passed_over_by(*timetable, *removed, *before, pg::now())) {
+        after = std::min(after, add(*owed, -1us));
+    }
+    if (const auto next = first_from_day(*timetable, last_day + 1, after)) {
         schedule.set(schedule::next_fire_at, due_time_of_moved(schedule, *next));
     }
 }

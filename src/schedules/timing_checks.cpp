@@ -4,6 +4,7 @@
 #include "schedules/calendar_lock.h"
 #include "timetable/cron/parse.h"
 #include "timetable/rule/parse.h"
+#include "timetable/rule/cost.h"
 
 namespace recur::schedules {
 namespace {
@@ -34,26 +35,47 @@ void complete_rule(Row& wanted, timetable::Rule& rule) {
     wanted.set(schedule::cron, timetable::canonical(rule).view());
 }
 
+// The first instant that the scheduler cannot count up to from `start` within `budget`.
+timetable::Instant beyond_budget(const timetable::Rule& rule, bool moves, timetable::Instant start,
+                                 std::chrono::nanoseconds budget) {
+    return start + budget.count() / timetable::cost_of_counting_a_day(rule, moves) *
+                       timetable::kSecondsPerDay;
+}
+
 // The scheduler counts occurrences for COUNT at each firing, and once for a starts_at in the past.
-// Uneven times take it some microseconds for each day, during which nothing else fires.
+// Nothing else fires meanwhile.
 void refuse_long_count(const Row& wanted, bool is_new) {
-    constexpr int kMostYears = 10;
-    const auto timetable = timetable_with(wanted, nullptr);
-    const timetable::Rule* rule = timetable ? timetable->rule : nullptr;
-    if (!rule || !rule->has_uneven_times() ||
-        !(rule->count || (is_new && wanted.has(schedule::starts_at)))) {
+    constexpr int64 kForesight = int64{3653} * timetable::kSecondsPerDay;
+    constexpr int kSmallCount = 1000;
+    const auto bare = bare_timetable(wanted);
+    if (!bare || !bare->rule) {
         return;
     }
-    const timetable::Instant start = rule->start ? rule->origin : timetable::kFirstInstant;
-    const timetable::Instant end = (rule->count ? start : std::max(start, timetable->first)) +
-                                   int64{kMostYears} * 366 * timetable::kSecondsPerDay;
-    if (end < pg::instant_of(pg::now()) && timetable::next_after(*bare_timetable(wanted), end)) {
+    const timetable::Rule& rule = *bare->rule;
+    const bool moves = wanted.has(schedule::calendar) && when_closed(wanted) != WhenClosed::skip &&
+                       bare->can_move();
+    const timetable::Instant now = pg::instant_of(pg::now());
+    const timetable::Instant start = rule.start ? rule.origin : timetable::kFirstInstant;
+    const auto refuse = [&](const char* hint) {
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("the rule's occurrences would have to be counted over more than %d years",
-                       kMostYears),
-                errdetail("Its times differ from day to day, so each day is counted on its own."),
-                rule->count ? errhint("Give a later DTSTART, or UNTIL in place of COUNT.")
-                            : errhint("Give a later starts_at."));
+                errmsg("the rule's occurrences would take too long to count"),
+                errdetail("They must be counted day by day, while no other schedule fires."),
+                errhint("%s", hint));
+    };
+    if (rule.count) {
+        const timetable::Instant end = beyond_budget(rule, moves, start, 10ms);
+        // Occurrences that meet count once, so a calendar can make a COUNT last much longer.
+        if ((moves && rule.count > kSmallCount && end < now) ||
+            (end < now + kForesight && timetable::next_after(*bare, end))) {
+            refuse("Give UNTIL or ends_at in place of COUNT.");
+        }
+    }
+    if (const auto starts_at = wanted.find(schedule::starts_at); starts_at && is_new) {
+        const timetable::Instant end =
+            beyond_budget(rule, moves, std::max(start, pg::instant_of(*starts_at)), 100ms);
+        if (end < now && timetable::next_after(*bare, end)) {
+            refuse("Give a later starts_at.");
+        }
     }
 }
 

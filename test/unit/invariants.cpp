@@ -12,6 +12,8 @@
 #include "timetable/words/phrase.h"
 #include "timetable/words/rewrite.h"
 #include "timetable/words/two_readings.h"
+#include "timetable/rule/cost.h"
+#include "timetable/search/occurrence_days.h"
 
 namespace recur::timetable {
 namespace {
@@ -44,6 +46,37 @@ const char* broken_by_refusal(std::string_view text, const Parsed& parsed) {
     return nullptr;
 }
 
+const char* broken_by_readings(std::string_view text) {
+    const auto readings = two_readings(text);
+    // Text near the limit may outgrow the hint.
+ if (!readings || text.size() > kMaxCronBytes / 4) {
+        return nullptr;
+    }
+    if (!is_whole_sentence(readings->detail) || !is_whole_sentence(readings->hint)) {
+        return "two readings have a detail and a hint";
+    }
+    constexpr std::string_view kLead = "write \"";
+    const std::string_view hint = readings->hint.view();
+    for (size_t at = hint.find(kLead); at != std::string_view::npos; at = hint.find(kLead, at)) {
+        at += kLead.size();
+        const std::string_view offered = hint.substr(at, hint.find('"', at) - at);
+        Rule rule;
+        RuleRefusal refusal;
+        if (!parse(offered).ok() && !parse_rule(offered, rule, refusal)) {
+            return "the text for a reading is accepted";
+        }
+    }
+    return nullptr;
+}
+
+const char* broken_by_day(const Timetable& timetable, Instant occurrence) {
+    const int64_t day = day_named(timetable, occurrence);
+    if (occurrence < earliest_of_day(timetable, day) || occurrence > latest_of_day(timetable, day)) {
+        return "an occurrence lies within the reach of its day";
+    }
+    return previous_without_start(timetable, occurrence) < occurrence ? nullptr : "a period starts before it ends";
+}
+
 const char* broken_by_search(const Timetable& timetable, Instant after) {
     const auto next = next_after(timetable, after);
     if (!next) {
@@ -55,7 +88,8 @@ const char* broken_by_search(const Timetable& timetable, Instant after) {
         previous_before(timetable, *next) > after) {
         return "previous inverts next";
     }
-    const Plan due = plan(timetable, after, *next, CatchUp::coalesce, 1);
+    if (const char* broken = broken_by_day(timetable, *next)) { return broken; }
+ const Plan due = plan(timetable, after, *next, CatchUp::coalesce, 1);
     return due.enqueued.first == *next && due.skipped.count == 1 ? nullptr
                                                                  : "a plan agrees with next";
 }
@@ -65,12 +99,19 @@ Zone eastern() {
     return table.zone();
 }
 
+// For any TZID of an EXDATE.
+Zone tokyo() {
+    static const TableZone table(9 * kHourSeconds, {});
+    return table.zone();
+}
+
 // With no calendar, and with one of the policies.
 const char* broken_by_searches(std::string_view text, const Timetable& plain) {
     static const int32_t closed[] = {midnight(2026, 3, 9) / kSecondsPerDay,
                                      midnight(2026, 10, 30) / kSecondsPerDay};
     static const BusinessDays calendar = {bit(0) | bit(6), {closed, 2}, {}};
-    const size_t hash = std::hash<std::string_view>()(text);
+    if (const char* broken = broken_by_readings(text)) { return broken; }
+ const size_t hash = std::hash<std::string_view>()(text);
     Timetable worked = plain;
     worked.calendar = &calendar;
     worked.when_closed = static_cast<WhenClosed>(hash % 3);
@@ -103,7 +144,8 @@ const char* broken_by_rule(std::string_view text) {
     if (describe(rule).empty() || describe(rule).view() != describe(again).view()) {
         return "the canonical form of a rule has the same description";
     }
-    anchor(rule, eastern());
+    anchor(rule, eastern(), tokyo());
+ if (cost_of_counting_a_day(rule, true) < cost_of_counting_a_day(rule, false)) { return "a calendar makes no count cheaper"; }
     return broken_by_searches(text, {Cron{}, eastern(), &rule});
 }
 
