@@ -66,6 +66,7 @@ ROLLBACK TO empty;
 PREPARE deploy AS SELECT FROM recur.schedule('bill', '0 2 * * *', queue => 'q', catch_up => 'backfill', starts_at => '2020-01-01');
 EXECUTE deploy;
 SELECT recur.tick('2020-01-03 12:00');
+SET LOCAL recur.enabled = on;
 SELECT recur.complete(id, attempt) FROM recur.claim('q');
 SELECT recur.unschedule('bill');
 SET client_min_messages = warning;

@@ -1,7 +1,6 @@
 // unschedule, pause, resume, trigger_now, rerun, rerun_days and tick.
 #include "api/arguments.h"
 #include "api/caller.h"
-#include "api/same_grant.h"
 #include "engine/engine.h"
 #include "schedules/definition.h"
 #include "schedules/firing.h"
