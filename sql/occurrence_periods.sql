@@ -68,8 +68,8 @@ ROLLBACK TO empty;
 SELECT FROM recur.schedule('quoted', '0 0 * * *', $$SELECT 'C:\'$$, starts_at => '2020-01-01');
 SET LOCAL standard_conforming_strings = off;
 SELECT recur.alter_schedule('quoted', command => command) FROM recur.schedules;
-SELECT recur.alter_schedule('quoted', '0 1 * * *', timeout => '1 hour') > 0, recur.trigger_now('quoted') > 0,
-       recur.rerun('quoted', '2020-01-02 01:00') > 0, recur.rerun_days('quoted', '2020-01-03') > 0;
+SELECT recur.alter_schedule('quoted', '0 1 * * *', timeout => '1 hour') > 0;
+SELECT recur.trigger_now('quoted') > 0, recur.rerun('quoted', '2020-01-02 01:00') > 0, recur.rerun_days('quoted', '2020-01-03') > 0;
 ROLLBACK TO empty;
 
 -- trigger_now has the day and period of the latest occurrence, also before the schedule has started.

@@ -4,6 +4,7 @@
 #include "api/two_readings.h"
 #include "engine/engine.h"
 #include "new_rows/definition.h"
+#include "new_rows/renames.h"
 #include "pg/array.h"
 #include "pg/excerpt.h"
 #include "pg/role.h"
@@ -102,6 +103,7 @@ Datum define_schedule(std::string_view name, WhenClosedIs when_closed, Define de
                        check_payload(wanted, wanted.get(schedule::payload), owner_of(wanted)));
         }
         engine::with_store([&](Store& store) {
+            new_rows::keep_bookmark_of_renamed(store, wanted, seen ? &*seen : nullptr);
             if ((stored = store_definition(store, seen, wanted, when_closed))) {
                 on_stored(store, seen, *stored);
             }
