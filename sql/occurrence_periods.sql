@@ -52,6 +52,9 @@ SELECT pg_temp.show(id) FROM recur.rerun('coalesce', '2020-11-01') id;
 -- Also when the time of day has changed since.
 SELECT FROM recur.alter_schedule('coalesce', '0 5 * * *');
 SELECT pg_temp.show(id) FROM recur.rerun_days('coalesce', '2020-10-31', '2020-11-01') id;
+-- And when the timetable no longer has those days.
+SELECT FROM recur.alter_schedule('coalesce', '0 5 15 * *');
+SELECT pg_temp.show(id) FROM recur.rerun_days('coalesce', '2020-10-30', '2020-11-30') id;
 -- Repeats do not move the chain.
 SELECT last_period_end FROM recur.schedules WHERE name = 'coalesce';
 ROLLBACK TO empty;

@@ -1,6 +1,7 @@
 #include "schedules/namesakes.h"
 
 #include "pg/role.h"
+#include "runs/open_failures.h"
 
 namespace recur::schedules {
 
@@ -46,6 +47,10 @@ bool forget_finished_predecessor(Store& store, const Gate& turn_gate, Row& sched
     });
     if (is_going) {
         return is_settled;
+    }
+    // The run that it has waited for may have failed.
+    if (!runs::inherit_open_failures(store, *predecessor, schedule.get(schedule::id), Wait::no)) {
+        return false;
     }
     // There may be another. If that is ending just now it has not seen this, so look again.
     const auto other = find_running_namesake(store, schedule);

@@ -3,6 +3,7 @@
 #include "pg/role.h"
 #include "runs/open_failures.h"
 #include "schedules/catch_up.h"
+#include "schedules/dropped.h"
 #include "schedules/periods.h"
 
 namespace recur::schedules {
@@ -59,18 +60,24 @@ void warn_of_cancelled(Store& store, const Row& removed) {
         last_at = std::max(last_at, job.get(job::scheduled_for));
         return Next::go_on;
     };
-    store.for_each(job::history, {same_as(job::schedule_id, removed, removed_schedule::schedule_id)},
-                   visit, table::kBackward);
+    store.for_each(job::history,
+                   {same_as(job::schedule_id, removed, removed_schedule::schedule_id)}, visit,
+                   table::kBackward);
     if (count == 0) {
         return;
     }
     // In a form that every DateStyle reads alike.
-const auto literal = [](WallTime time) {
- return quote_literal_cstr(JsonEncodeDateTime(nullptr, table::to_datum(time), TIMESTAMPTZOID, nullptr));
-};
+    const auto literal = [](WallTime time) {
+        return quote_literal_cstr(
+            JsonEncodeDateTime(nullptr, table::to_datum(time), TIMESTAMPTZOID, nullptr));
+    };
     const char* name = pg::c_string(removed.get(removed_schedule::name));
-    ereport(WARNING, errmsg_plural("%d cancelled job of the removed schedule \"%s\" is not due again", "%d cancelled jobs of the removed schedule \"%s\" are not due again", count, count, name),
-errdetail("recur.unschedule() cancels the jobs that are waiting. recur.schedule() alone would have kept them."),
+    ereport(WARNING,
+            errmsg_plural("%d cancelled job of the removed schedule \"%s\" is not due again",
+                          "%d cancelled jobs of the removed schedule \"%s\" are not due again",
+                          count, count, name),
+            errdetail("recur.unschedule() cancels the jobs that are waiting. recur.schedule() "
+                      "alone would have kept them."),
             errhint("To run them: SELECT recur.rerun(%s, %s, %s)", quote_literal_cstr(name),
                     literal(first_at), literal(last_at)));
 }
@@ -90,7 +97,9 @@ void leave_progress(Store& store, Row& schedule) {
     // One that came to this name or owner by a change has not taken up an earlier row.
     forget_removed(store, schedule);
     const auto timetable = timetable_of(store, schedule);
-    if (timetable) { start_periods(schedule, *timetable); }
+    if (timetable) {
+        start_periods(schedule, *timetable);
+    }
     Row removed(jobs::Table::removed_schedules);
     for (const auto& [to, from] : kIdentity) {
         removed.copy(*to, schedule, *from);
@@ -140,8 +149,9 @@ void succeed_removed(Store& store, const Row& schedule, const Row& removed) {
     if (backfills(schedule) && !schedule.has(schedule::new_rows_of)) {
         warn_of_cancelled(store, removed);
     }
-    runs::inherit_open_failures(store, removed.get(removed_schedule::schedule_id),
-                                schedule.get(schedule::id));
+    const int64 removed_id = removed.get(removed_schedule::schedule_id);
+    runs::inherit_open_failures(store, removed_id, schedule.get(schedule::id));
+    inherit_dropped(store, removed_id, schedule.get(schedule::id));
     forget_removed(store, schedule);
 }
 

@@ -18,7 +18,7 @@ std::optional<Row> find_removed(Store& store, std::string_view name, Datum owner
 // Copies the progress into a schedule that has not begun.
 void take_up_progress(Row& schedule, const Row& removed);
 
-// Once that is stored: gives it the open failures, and deletes the row.
+// Once that is stored: gives it the open failures and gaps, and deletes the row.
 void succeed_removed(Store& store, const Row& schedule, const Row& removed);
 
 }  // namespace recur::schedules

@@ -1,6 +1,7 @@
 #include "schedules/repeats.h"
 
 #include "gates/events.h"
+#include "runs/failure_handlers.h"
 #include "schedules/own_jobs.h"
 #include "schedules/periods.h"
 #include "schedules/turn_gate.h"
@@ -39,6 +40,14 @@ struct Repeats {
     [[nodiscard]] Repeat* end() const { return last; }
 };
 
+[[noreturn]] void refuse_too_many(std::optional<int64> count = std::nullopt) {
+    ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+            count ? errmsg("the range holds " INT64_FORMAT " occurrences, and the limit is %d",
+                           *count, kMostReruns)
+                  : errmsg("the range holds more than %d jobs", kMostReruns),
+            errhint("Rerun it in parts."));
+}
+
 Repeats room_for(int64 count) {
     auto* first = static_cast<Repeat*>(palloc(count * sizeof(Repeat)));
     return {first, first};
@@ -66,8 +75,24 @@ void note_job(const Repeats& repeats, const Period& period, bool by_day) {
 // would have to look past all the earlier ones.
 enum class Sources : bool { originals, any };
 
-// The jobs that a schedule has fired are in the order of their ids, so each list is read from its
-// newest end, and only as far back as the first repeat.
+// The jobs that a schedule has fired are in the order of their ids. Each of their lists is read
+// from its newest end, until `visit` stops it.
+template <typename Visit>
+void for_each_first_job(Store& store, const Row& schedule, Visit visit) {
+    table::with_one_snapshot([&](Snapshot snapshot) {
+        const table::View newest_first{BackwardScanDirection, false, snapshot};
+        const jobs::Keys its_jobs{same_as(job::schedule_id, schedule, schedule::id)};
+        store.for_each_value(job::turns, its_jobs, job::blocked_by, [&](const jobs::Keys& gate) {
+            for (const bool urgent : {true, false}) {
+                store.for_each(job::turns, gate.with(equal(job::urgent, urgent)), visit,
+                               newest_first);
+            }
+        });
+        store.for_each(job::history, its_jobs, visit, newest_first);
+    });
+}
+
+// Reads only as far back as the first repeat.
 void look_up_jobs(Store& store, const Row& schedule, const pg::Timetable& timetable,
                   const Repeats& repeats, Sources sources) {
     if (repeats.begin() == repeats.end()) {
@@ -90,16 +115,29 @@ void look_up_jobs(Store& store, const Row& schedule, const pg::Timetable& timeta
                    ? Next::stop
                    : Next::go_on;
     };
-    table::with_one_snapshot([&](Snapshot snapshot) {
-        const table::View newest_first{BackwardScanDirection, false, snapshot};
-        const jobs::Keys its_jobs{same_as(job::schedule_id, schedule, schedule::id)};
-        store.for_each_value(job::turns, its_jobs, job::blocked_by, [&](const jobs::Keys& gate) {
-            for (const bool urgent : {true, false}) {
-                store.for_each(job::turns, gate.with(equal(job::urgent, urgent)), visit,
-                               newest_first);
-            }
-        });
-        store.for_each(job::history, its_jobs, visit, newest_first);
+    for_each_first_job(store, schedule, visit);
+}
+
+// For days that have had jobs, but that a change has since taken out of the timetable.
+void add_jobs_of_days(Store& store, const Row& schedule, DateADT first_day, DateADT last_day,
+                      Repeats& repeats) {
+    for_each_first_job(store, schedule, [&](const Row& job) {
+        CHECK_FOR_INTERRUPTS();
+        const auto period = period_of(job);
+        if (job.get(job::manual) || (period && period->day > last_day)) {
+            return Next::go_on;
+        }
+        if (!period || period->day < first_day) {
+            return Next::stop;
+        }
+        if (repeats.last - repeats.first == kMostReruns) {
+            refuse_too_many();
+        }
+        *repeats.last++ = {*period};
+        return Next::go_on;
+    });
+    std::sort(repeats.begin(), repeats.end(), [](const Repeat& left, const Repeat& right) {
+        return left.period.end < right.period.end;
     });
 }
 
@@ -123,13 +161,6 @@ pg::Timetable timetable_to_rerun(Store& store, const Row& schedule) {
     return required_timetable(store, schedule);
 }
 
-[[noreturn]] void refuse_too_many(int64 count) {
-    ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-            errmsg("the range holds " INT64_FORMAT " occurrences, and the limit is %d", count,
-                   kMostReruns),
-            errhint("Rerun it in parts."));
-}
-
 JobIds add_reruns(Store& store, Row& schedule, const Repeats& repeats) {
     auto* ids = static_cast<int64*>(palloc((repeats.end() - repeats.begin()) * sizeof(int64)));
     size_t count = 0;
@@ -139,6 +170,7 @@ JobIds add_reruns(Store& store, Row& schedule, const Repeats& repeats) {
         set_period(job, repeat.period);
         // Due now, and not since its occurrence, which would make it look late.
         job.set(job::run_at, pg::transaction_start());
+        runs::note_origin(store, job);
         gates::insert_job(store, job, kOverlap);
         ids[count++] = job.get(job::id);
     }
@@ -159,6 +191,7 @@ Row job_for_latest(Store& store, const Row& schedule, WallTime as_of) {
 int64 trigger_now(Store& store, Row& schedule) {
     Row job = job_for(schedule, pg::transaction_start(), true);
     job.set(job::urgent, true);
+    runs::note_origin(store, job);
     if (const auto timetable = timetable_of(store, schedule)) {
         set_period(job, latest_period(store, schedule, *timetable, pg::transaction_start()));
     }
@@ -210,6 +243,9 @@ JobIds rerun_days(Store& store, Row& schedule, DateADT first_day, DateADT last_d
     look_up_jobs(store, schedule, timetable, repeats, Sources::originals);
     for (Repeat& repeat : repeats) {
         repeat.period = repeat.period_by_day();
+    }
+    if (repeats.begin() == repeats.end()) {
+        add_jobs_of_days(store, schedule, first_day, last_day, repeats);
     }
     repeats.last = std::remove_if(repeats.begin(), repeats.end(),
                                   [&](const Repeat& each) { return each.period.end > now; });

@@ -42,7 +42,7 @@ sub deploy
 			calendar => 'bank', when_closed => 'next', after => '{daily}', ends_at => '$ends_at', $options)});
 }
 
-my $status = q{SELECT name, status FROM recur.status ORDER BY name};
+my $status = q{SELECT name, verdict FROM recur.status ORDER BY name};
 my $billed = q{SELECT string_agg(to_char(month, 'Mon ') || calls, ', ' ORDER BY month, customer) FROM app.invoices};
 
 deploy('2020-03-15', 6);
@@ -50,7 +50,6 @@ wait_until($node, 'SELECT max(day) = $$2020-03-13$$ FROM app.daily');
 wait_for_value($node, $billed, 'Jan 744, Jan 744', 'January is billed, though a holiday has moved its run');
 is(sql($node, q{SELECT day, blocked_by FROM recur.jobs WHERE schedule_name = 'billing' AND state = 'pending'}),
 	'2020-03-01|schedule', 'February waits for the day that has failed');
-diag sql($node, 'SELECT * FROM recur.status');
 
 as_app(q{DELETE FROM faults WHERE column1 = '2020-02-10'; SET timezone = 'Asia/Tokyo'; SELECT recur.rerun_days('daily', '2020-02-10')});
 wait_for_value($node, $billed, 'Jan 744, Jan 744, Feb 696', 'and goes on once that is run again');
