@@ -15,6 +15,8 @@ namespace {
 
 // Nothing for a row that the table could not hold, which a caller is free to make up.
 std::optional<Row> schedule_argument(FunctionCallInfo fcinfo) {
+    // An earlier release's views call these too, with its own row type.
+    table::catalog::require_own_version();
     HeapTupleHeader given = PG_GETARG_HEAPTUPLEHEADER(0);
     Row row(jobs::Table::schedules);
     for (const table::AnyColumn& column : std::initializer_list<table::AnyColumn>{
