@@ -18,7 +18,7 @@ COMMENT ON FUNCTION recur.import_pg_cron_job IS
 CREATE FUNCTION recur.import_pg_cron(dry_run boolean = true)
     RETURNS TABLE (jobid bigint, outcome text, name text, owner text, cron text, time_zone text,
                    paused boolean, note text, run_there text)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off
 AS $$
 DECLARE
     by_superuser constant boolean := (SELECT rolsuper FROM pg_roles WHERE rolname = current_user);

@@ -2,7 +2,7 @@
 -- A monitoring role cannot read other roles' rows in cron.job, so this runs as the extension's owner.
 -- It takes no arguments, gives only ids, and reads no table that an ordinary role could redefine.
 CREATE FUNCTION recur.pg_cron_double_ids() RETURNS TABLE (schedule_id bigint, jobid bigint)
-    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
 AS $$
 DECLARE
     match_both_days constant boolean := EXISTS (SELECT FROM pg_settings WHERE name = 'cron.match_dom_and_dow' AND setting = 'on');
@@ -43,7 +43,7 @@ $$;
 COMMENT ON FUNCTION recur.pg_cron_double_ids IS 'Internal: the ids behind recur.pg_cron_doubles(), for all roles.';
 
 CREATE FUNCTION recur.pg_cron_doubles() RETURNS TABLE (schedule_name text, jobid bigint)
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 AS $$
     SELECT s.name COLLATE "default", d.jobid FROM recur.pg_cron_double_ids() d JOIN recur.schedules s ON s.id = d.schedule_id
 $$;
