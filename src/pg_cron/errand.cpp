@@ -69,6 +69,10 @@ void end_worker(int /*code*/, Datum argument) {
     HOLD_INTERRUPTS();
     shm_mq_detach(worker->messages);
     TerminateBackgroundWorker(worker->handle);
+    // Also its process group, as pg_terminate_backend() does, for the sake of COPY PROGRAM.
+    if (pid_t pid = 0; GetBackgroundWorkerPid(worker->handle, &pid) == BGWH_STARTED) {
+        kill(-pid, SIGTERM);
+    }
     WaitForBackgroundWorkerShutdown(worker->handle);
     RESUME_INTERRUPTS();
 }

@@ -105,6 +105,17 @@ $id = start(q{DO $$ BEGIN LOOP RAISE NOTICE '%', repeat('x', 9999); END LOOP; EN
 wait_for_value($node, $workers, 1);
 sql($node, "SELECT recur.cancel($id)");
 is(ending($id), 'failed|job canceled', 'so it does for a job that fills the queue of messages');
+sql($node, 'GRANT pg_execute_server_program TO alice');
+my $has_begun = PostgreSQL::Test::Utils::tempdir() . '/has_begun';
+$id = start("COPY ran FROM PROGRAM 'touch $has_begun; sleep 200'");
+poll(sub { -e $has_begun }) or die 'the program has not started';
+sql($node, "SELECT recur.cancel($id)");
+is(ending($id), 'failed|job canceled', 'and for one that waits for a program');
+$id = sql_as($node, 'alice', qq{
+	SELECT FROM cron.schedule_in_database('limited', $never, 'SELECT pg_sleep(1000)', 'shop'), recur.alter_schedule('limited', timeout => '200 ms');
+	SELECT recur.trigger_now('limited')});
+is(outcome_of($node, $id), 'failed: job was cancelled due to its timeout', "the job's timeout holds");
+is(in_shop($workers), 0, 'and leaves no worker');
 in_shop(q{ALTER DATABASE shop SET statement_timeout = '100ms'});
 is(outcome($node, start('SELECT pg_sleep(1000)')), 'failed 57014', "the other database's statement_timeout holds");
 sql($node, 'ALTER DATABASE shop RESET ALL');
