@@ -109,6 +109,18 @@ std::optional<Datum> check_payloads(const Arguments& arguments, Row& definition,
     return makeArrayResult(checked, CurrentMemoryContext);
 }
 
+// A procedure that recur.retry() calls again comes past the steps that it has committed.
+bool is_declared_again(Store& store, const Row& declarer, std::string_view name) {
+    if (!jobs::current::is_repeating()) {
+        return false;
+    }
+    const int64 run_id = declarer.find(job::run_id).value_or(declarer.get(job::id));
+    const auto step =
+        store.first(step::by_run, {equal(step::run_id, run_id), equal(step::name, name)});
+    return step && step->get(step::declared_by) == declarer.get(job::id) &&
+           step->get(step::declared_in) < declarer.get(job::attempt);
+}
+
 }  // namespace
 
 RECUR_SQL_FUNCTION(recur_current_job) {
@@ -142,7 +154,9 @@ RECUR_SQL_FUNCTION(recur_step) {
     step.for_each = check_payloads(arguments, definition, owner);
     engine::with_store([&](Store& store) {
         require_limit(store, definition.find(schedule::limit_name), owner);
-        runs::declare_step(store, declarer, step, definition);
+        if (!is_declared_again(store, declarer, step.name)) {
+            runs::declare_step(store, declarer, step, definition);
+        }
     });
     PG_RETURN_VOID();
 }

@@ -13,6 +13,7 @@ struct Level {
 int64 running_id = 0;
 bool running_batch = false;
 bool running_trial = false;
+bool repeating = false;
 bool safe_to_repeat = false;
 const char* against_snooze = nullptr;
 Level* innermost = nullptr;
@@ -93,6 +94,7 @@ void begin(int64 job_id, bool is_batch) {
 
 void end() {
     running_id = 0;
+    repeating = false;
     safe_to_repeat = false;
     against_snooze = nullptr;
     while (innermost != nullptr) {
@@ -107,6 +109,10 @@ bool is_batch() { return running_id != 0 && running_batch; }
 bool is_trial() { return running_trial; }
 
 void set_trial(bool is_trial) { running_trial = is_trial; }
+
+bool is_repeating() { return repeating; }
+
+void set_repeating(bool is_repeating) { repeating = is_repeating; }
 
 void snooze(Duration delay) {
     if (against_snooze != nullptr) {

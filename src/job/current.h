@@ -22,6 +22,10 @@ bool is_batch();
 bool is_trial();
 void set_trial(bool is_trial);
 
+// Whether the running statement has committed a part of its work in an earlier attempt.
+bool is_repeating();
+void set_repeating(bool is_repeating);
+
 // Raises if forbid_snooze() has been called in this attempt.
 void snooze(Duration delay);
 void set_output(const Jsonb* output);

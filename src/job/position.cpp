@@ -3,6 +3,9 @@
 namespace recur::jobs::position {
 namespace {
 
+// In place of an obstacle.
+constexpr std::string_view kOverruled = "overruled by recur.retry";
+
 table::Keys key_of(const Row& job) { return {same_as(job_position::job_id, job, job::id)}; }
 
 }  // namespace
@@ -64,9 +67,13 @@ std::optional<int32> first_attempt_to_undo(Store& store, const Row& job) {
                : std::nullopt;
 }
 
+bool is_overruled(const Row& position) {
+    return position.find(job_position::obstacle) == kOverruled;
+}
+
 const char* obstacle(const Row& position) {
-    if (const auto stored = position.find(job_position::obstacle)) {
-        return pg::c_string(*stored);
+    if (position.has(job_position::obstacle) && !is_overruled(position)) {
+        return pg::c_string(position.get(job_position::obstacle));
     }
     const auto epoch = position.find(job_position::unlogged_epoch);
     return epoch && *epoch != unlogged_epoch()
@@ -95,7 +102,7 @@ const char* add_obstacle_to(const char* hint, Store& store, const Row& job) {
 void follow(Store& store, Row& job, Event::Kind event) {
     if (event == Event::retry && obstacle_of_job(store, job) != nullptr) {
         Row position = open(store, job);
-        position.set(job_position::obstacle, std::nullopt);
+        position.set(job_position::obstacle, kOverruled);
         position.set(job_position::unlogged_epoch, std::nullopt);
         save(store, position);
     } else if (event == Event::mark_done) {

@@ -41,6 +41,9 @@ std::optional<int32> first_attempt_to_undo(Store& store, const Row& job);
 const char* obstacle(const Row& position);
 const char* obstacle_of_job(Store& store, const Row& job);
 
+// Whether it has had one, and someone has decided that it goes on.
+bool is_overruled(const Row& position);
+
 // The hint for a failed attempt's error. `hint` is the error's own, and may be null.
 const char* add_obstacle_to(const char* hint, Store& store, const Row& job);
 

@@ -318,6 +318,11 @@ void begin_statement(const Node* statement, int index, StatementKind kind) {
     attempt.builds_indexes = invalid_indexes::may_be_left_by(statement);
     attempt.is_torn = false;
     attempt.first_command = GetCurrentCommandId(false);
+    if (const Row* row = attempt.position) {
+        jobs::current::set_repeating(kind == StatementKind::procedure &&
+                                     position::is_overruled(*row) &&
+                                     attempt.finished == row->get(job_position::statements));
+    }
 }
 
 void end_statement(const Node* statement, const char* result) {

@@ -122,6 +122,14 @@ like(sql($node, "SELECT hint FROM recur.job_errors WHERE job_id = $id"),
 sql($node, "SELECT recur.retry($id)");
 is(story($id), "$again: 1 2 2 3", 'retry goes on with that statement');
 
+$id = start(q{DO $$ BEGIN PERFORM recur.step('c', '+1'); COMMIT; !!; PERFORM recur.step('d', '+2', after => '{c}'); END $$});
+is(outcome($node, $id), $for_good, 'a procedure fails after it has committed a step');
+sql($node, "SELECT recur.retry($id)");
+is(outcome($node, $id), $again, 'a retry may declare that step again');
+wait_for_value($node, "SELECT string_agg(value, ' ' ORDER BY n) FROM t JOIN recur.jobs ON id = job WHERE run_id = $id", '1 2', 'and it runs once');
+is(outcome($node, start(q{SELECT recur.step('c', 'SELECT'); COMMIT; DO $$ BEGIN PERFORM recur.step('c', 'SELECT'); END $$})),
+	'failed 23505 23505 23505', 'two statements still cannot declare one step');
+
 $id = start(q{SELECT recur.set_output('7'); COMMIT; SELECT recur.set_output('8'); !}, 'max_attempts => 1');
 outcome($node, $id);
 is(sql($node, "SELECT output FROM recur.jobs WHERE id = $id"), 7, 'output that has committed stays');
