@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness import Bench
-from measures import (growth, http_jobs, idle, kinds, latency, memory, planner, rows, scheduling,
-                      snapshot, status, throughput, update, waiting)
+from measures import (growth, http_jobs, idle, kinds, latency, memory, neighbours, planner, rows,
+                      scheduling, snapshot, status, throughput, update, waiting)
 from results import Row
 
 
@@ -45,4 +45,5 @@ MEASURES = {
     "http": Measure(http_jobs.http, needs=("curl",)),
     "http-memory": Measure(http_jobs.http_memory),
     "update": Measure(update.update),
+    "neighbours": Measure(neighbours.neighbours, needs=("postgis",)),
 }
