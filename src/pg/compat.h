@@ -257,6 +257,8 @@ inline bool fire_login_triggers() {
     return false;
 }
 
+inline bool has_replication_origin() { return replorigin_session_origin != InvalidRepOriginId; }
+
 inline void drop_temporary_replication_slots() {
 #if PG_VERSION_NUM >= 170000
     ReplicationSlotCleanup(false);
