@@ -81,7 +81,9 @@ Job current_job() {
     const pg::Rows rows = pg::with_settings({{"search_path", "pg_catalog, pg_temp"}}, [] {
         return pg::query(
             "SELECT j.id, j.started_at, j.scheduled_for, j.output -> 'position', "
-            "  (SELECT time_zone FROM recur.schedules WHERE id = j.schedule_id), "
+            // occurrence() also knows the zone of a schedule that has been removed meanwhile.
+            "  CASE WHEN j.period_end IS NOT NULL THEN (recur.occurrence()).time_zone "
+            "       ELSE (SELECT time_zone FROM recur.schedules WHERE id = j.schedule_id) END, "
             "  least(j.started_at, "
             "        (SELECT min(started_at) FROM recur.job_errors WHERE job_id = j.id)) "
             "FROM recur.current_job() j");

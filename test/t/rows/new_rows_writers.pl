@@ -49,9 +49,12 @@ is(sql($node, q{SELECT count(*) FROM recur.requests WHERE action = 'writers'}), 
 
 my $health = q{SELECT ok, detail FROM recur.health() WHERE name = 'open_writers'};
 is(sql($node, $health), 't|', 'a short wait is healthy');
-sql($node, q{UPDATE recur.ranges SET noted_at = noted_at - interval '2 minutes'});
-like(sql($node, $health), qr/^f\|Schedule "rows" has waited .* public.events: pid $pid\.$/, 'a long one shows, with the pid');
-like(sql($node, 'SELECT error FROM recur.status'), qr/\b$pid\b/, 'also in status') if 0;
+sql(
+	$node, qq{
+	UPDATE recur.ranges SET noted_at = noted_at - interval '2 minutes';
+	UPDATE recur.jobs SET run_at = run_at - interval '2 minutes' WHERE id = $id});
+like(sql($node, $health), qr/^f\|Schedule "rows" .* public.events: process $pid \(.*idle in transaction/, 'a long one shows, with the pid');
+like(sql($node, 'SELECT verdict, job_id, error FROM recur.status'), qr/^late\|$id\|.* process $pid /, 'also in status');
 
 $early->query_safe('COMMIT');
 is(outcome($node, $id), 'succeeded', 'a writer that began later does not hold it up');

@@ -58,6 +58,12 @@ go_on();
 is(outcome($node, $id) . ' ' . output($id), 'succeeded {"deleted": 2000, "finished": true}', 'VACUUM FULL moves rows behind it');
 is(rows_left(), '2000|0', 'and it comes back for them');
 
+$id = after_first_slice();
+$node->stop('immediate');
+$node->start;
+go_on();
+is(outcome($node, $id) . ' ' . output($id), 'succeeded {"deleted": 2000, "finished": true}', 'it goes on after a crash');
+
 for my $case (
 	[ 'TRUNCATE events', '0|0' ],
 	[ 'CREATE INDEX ON events (at); CLUSTER events USING events_at_idx', '2000|0' ],
