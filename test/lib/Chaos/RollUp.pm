@@ -1,7 +1,7 @@
 # Two roll-ups by recur.new_rows, one of them in a step, beside writers that commit late, roll back,
 # use savepoints and COPY, and write partitions directly. At the end each equals a recount.
 #
-# The late writers are prepared transactions, since those outlast a crash. The server needs
+# The late writers are jobs and prepared transactions, since those outlast a crash. The server needs
 # max_prepared_transactions of 2 or more.
 package Chaos::RollUp;
 
@@ -36,6 +36,7 @@ sub feed
 	my ($self) = @_;
 	my $jump = ++$self->{feeds} == 3 ? q{DO $$ BEGIN PERFORM setval('clicks_id_seq', nextval('clicks_id_seq') + 1000000000000); END $$;} : '';
 	return "$jump\n" . <<'SQL';
+SELECT recur.enqueue('INSERT INTO clicks (kind) VALUES (7); SELECT pg_sleep(0.02)', max_attempts => 10000, retry_delay => '0');
 INSERT INTO clicks (kind) SELECT n % 5 FROM generate_series(1, 50) n;
 BEGIN; INSERT INTO clicks (kind) VALUES (1); ROLLBACK;
 BEGIN; SAVEPOINT s; INSERT INTO clicks (kind) VALUES (2); ROLLBACK TO s; INSERT INTO clicks_0 (kind) VALUES (0); COMMIT;

@@ -118,7 +118,7 @@ sql(
 	$node, qq{
 	CREATE TABLE totals (n bigint);
 	SELECT recur.schedule('rows', '0 0 1 1 *', '$COPY_ROWS', new_rows_of => 'events', overlap => 'forbid',
-	                      catch_up => 'latest', starts_at => date_trunc('year', now()));
+	                      catch_up => 'coalesce', starts_at => date_trunc('year', now()));
 	SELECT recur.schedule('total', '0 0 1 1 *', 'INSERT INTO totals SELECT count(*) FROM seen', after => '{rows}',
 	                      catch_up => 'backfill', starts_at => date_trunc('year', now()))});
 wait_for_value($node, q{SELECT string_agg(blocked_by, ' ' ORDER BY schedule_name) FROM recur.jobs}, 'writers schedule');
