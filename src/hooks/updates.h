@@ -33,4 +33,10 @@ void run_beside_update(Node* statement, Run run) {
     }
 }
 
+inline void before_query_of_update(const PlannedStmt& statement) {
+    if (update::is_in_own_script()) {
+        update::overlook_publications(statement);
+    }
+}
+
 }  // namespace recur::hooks

@@ -8,6 +8,8 @@ const char* wanted_name(Node* statement) {
     switch (nodeTag(statement)) {
         case T_CreateStmt:
             return castNode(CreateStmt, statement)->relation->relname;
+        case T_CreateSeqStmt:
+            return castNode(CreateSeqStmt, statement)->sequence->relname;
         case T_ViewStmt:
             return castNode(ViewStmt, statement)->view->relname;
         case T_IndexStmt: {
@@ -80,6 +82,23 @@ void show_again(const HiddenUsers& hidden) {
     CommandCounterIncrement();
     changeDependenciesOn(TypeRelationId, hidden.stand_in, hidden.row_type);
     CommandCounterIncrement();
+}
+
+void overlook_publications(const PlannedStmt& statement) {
+    ListCell* cell = nullptr;
+    foreach (cell, statement.resultRelations) {
+        const auto* entry = list_nth_node(RangeTblEntry, statement.rtable, lfirst_int(cell) - 1);
+        Relation table = table_open(entry->relid, NoLock);
+        PublicationDesc unused;
+        RelationBuildPublicationDesc(table, &unused);
+        // The check reads this session's cached verdict, which is dropped after the statement.
+        if (PublicationDesc* verdict = table->rd_pubdesc) {
+            verdict->rf_valid_for_update = verdict->rf_valid_for_delete = true;
+            verdict->cols_valid_for_update = verdict->cols_valid_for_delete = true;
+            CacheInvalidateRelcache(table);
+        }
+        table_close(table, NoLock);
+    }
 }
 
 }  // namespace recur::update

@@ -20,4 +20,9 @@ struct HiddenUsers {
 std::optional<HiddenUsers> hide_users_of_row_type(Node* statement);
 void show_again(const HiddenUsers& hidden);
 
+// PostgreSQL refuses every UPDATE and DELETE of a table whose publication has a row filter or a
+// column list that does not fit its key. The store's writes are not checked, so a DBA may have such
+// a publication. This lets the one statement that is about to start through as well.
+void overlook_publications(const PlannedStmt& statement);
+
 }  // namespace recur::update

@@ -100,6 +100,8 @@ for my $version (@RELEASES)
 	is(app($VERSIONS), $CURRENT, "$version: the database has updated itself");
 	is(app($storage), $storage_before, "$version: recur.jobs is not rewritten");
 	is(app(q{SELECT count(*) FROM recur.job_errors WHERE sqlstate !~ '^(22012|57P)'}), 0, "$version: no job has failed for it");
+	is(app(q{SELECT min(period_start) = max(scheduled_for) FILTER (WHERE day IS NULL) FROM recur.jobs WHERE schedule_name = 'load wait'}),
+		't', "$version: the first period starts at the last old job");
 	is(app(q{SELECT at AT TIME ZONE time_zone FROM recur.schedules, recur.upcoming(name, 1, '2427-06-15') at WHERE name = 'abbreviated'}),
 		'2427-07-01 00:00:00', "$version: the zone CET still has its summer time");
 

@@ -46,6 +46,7 @@ for my $version (@RELEASES)
 		CREATE FUNCTION own.copy_jobs() RETURNS void LANGUAGE sql AS 'INSERT INTO copies SELECT * FROM recur.jobs';
 		CREATE FUNCTION own.sound() RETURNS SETOF recur.jobs LANGUAGE sql AS 'SELECT * FROM recur.jobs';
 		CREATE FUNCTION own.sound_ids() RETURNS SETOF bigint BEGIN ATOMIC SELECT id FROM recur.jobs; END;
+		CREATE PUBLICATION failures FOR TABLE recur.jobs WHERE (state = 'failed'), recur.schedules (name);
 		CREATE INDEX IF NOT EXISTS jobs_by_schedule ON recur.jobs (schedule_name);
 		CREATE INDEX IF NOT EXISTS limits_pkey ON recur.jobs (result);
 		CREATE INDEX jobs_open_failures ON recur.jobs (last_error)},
@@ -79,18 +80,22 @@ for my $version (@RELEASES)
 }
 
 # Each internal view and function is someone's, whatever this version has done to it.
-create_outdated($node, 'nosy', $RELEASES[-1]);
-sql($node, q{
-	SELECT format('CREATE VIEW %I AS TABLE %s', relname, oid::regclass)
-	FROM pg_class WHERE relnamespace = 'recur'::regnamespace AND relkind = 'v' \gexec
-	SELECT format('CREATE VIEW %I AS SELECT FROM recur.%I(%s)', 'calls_' || proname, proname,
-	              (SELECT string_agg('NULL::' || type::regtype, ', ') FROM unnest(proargtypes) type))
-	FROM pg_proc WHERE pronamespace = 'recur'::regnamespace AND prorettype <> 'trigger'::regtype AND proname !~ '^role_' \gexec},
-	db => 'nosy');
-my $warnings = error_as($node, undef, 'ALTER EXTENSION pg_recur UPDATE', db => 'nosy');
-is(sql($node, $VERSIONS, db => 'nosy'), $CURRENT, 'views on internal objects do not stop an update by hand') or diag $warnings;
-note $warnings;
-restore_ok($node, dump_to($node, 'nosy'), 'nosy_restored');
+for my $version (@RELEASES)
+{
+	my $db = 'nosy_' . $version =~ tr/./_/r;
+	create_outdated($node, $db, $version);
+	sql($node, q{
+		SELECT format('CREATE VIEW %I AS TABLE %s', relname, oid::regclass)
+		FROM pg_class WHERE relnamespace = 'recur'::regnamespace AND relkind = 'v' \gexec
+		SELECT format('CREATE VIEW %I AS SELECT FROM recur.%I(%s)', 'calls_' || proname, proname,
+		              (SELECT string_agg('NULL::' || type::regtype, ', ') FROM unnest(proargtypes) type))
+		FROM pg_proc WHERE pronamespace = 'recur'::regnamespace AND prorettype <> 'trigger'::regtype AND proname !~ '^role_' \gexec},
+		db => $db);
+	my $warnings = error_as($node, undef, 'ALTER EXTENSION pg_recur UPDATE', db => $db);
+	is(sql($node, $VERSIONS, db => $db), $CURRENT, "$version: views on internal objects do not stop an update by hand") or diag $warnings;
+	note $warnings;
+	restore_ok($node, dump_to($node, $db), "restored_$db");
+}
 
 $node->stop;
 done_testing();
