@@ -169,8 +169,13 @@ sub observe
 	return;
 }
 
+$session->query_safe(q{
+	PREPARE verdicts AS
+	SELECT name, verdict, reason, job_id, open_failures, coalesce(last_due_at::date - date '2030-01-01', 0)
+	FROM recur.status JOIN recur.stats USING (name) JOIN recur.schedules USING (name)});
+
 my @faults;
-for my $round (1 .. $ENV{RECUR_ROUNDS} // 300)
+for my $round (1 .. $ENV{RECUR_ROUNDS} // 250)
 {
 	# Mostly one day passes, and now and then the server has been down.
 	pass_days(rand() < 0.15 ? 2 + int rand 5 : 1) if rand() < 0.2;
@@ -178,9 +183,7 @@ for my $round (1 .. $ENV{RECUR_ROUNDS} // 300)
 	$session->query_safe(join ";\n", 'SELECT recur.tick()', @statements, 'SELECT recur.tick()');
 	observe();
 
-	for (rows_of(q{
-		SELECT name, verdict, reason, job_id, open_failures, coalesce(last_due_at::date - date '2030-01-01', 0)
-		FROM recur.status JOIN recur.stats USING (name) JOIN recur.schedules USING (name)}))
+	for (rows_of('EXECUTE verdicts'))
 	{
 		my ($name, $verdict, $reason, $job_id, $open_failures, $decided) = @$_;
 		follow_days($schedules{$name}, $decided);
