@@ -40,6 +40,14 @@ $holder->quit;
 sql($node, "ROLLBACK PREPARED 'forgotten'");
 wait_until($node, q{SELECT bool_and(ok) AND (SELECT verdict = 'ok' FROM recur.status) FROM recur.health()}, 'all is well once it has gone');
 
+sql($node, 'CREATE TABLE events (id serial PRIMARY KEY)');
+my $writer = open_session($node);
+$pid = $writer->query_safe('BEGIN; INSERT INTO events DEFAULT VALUES; SELECT pg_backend_pid()');
+sql($node, q{SELECT recur.schedule('sum', '0 0 1 1 *', 'SELECT 1', new_rows_of => 'events'), recur.trigger_now('sum')});
+wait_until($node, qq{SELECT recur.report() ~ 'for the writers of public\\.events.*Behind <b>process $pid '},
+	'the report also names a writer that holds up new rows');
+$writer->quit;
+
 enqueue($node, 'SELECT pg_sleep(600)');
 enqueue($node, undef, "queue => 'q'");
 sql($node, q{SELECT recur.unschedule('count'), recur.claim('q')});

@@ -60,7 +60,7 @@ enqueue($node, "SELECT recur.progress(3, 8, 'copying'); $GATE");
 wait_at_gate($node);
 $page = report();
 $gate->quit;
-is(headline($page), '2 schedules failing, 1 late, 2 checks failing', 'the verdict');
+is(headline($page), '2 schedules failing, 1 late, 1 check failing', 'the verdict');
 is_deeply([ $page =~ /<section id="([\w-]+)"/g ],
 	[qw(open-failures waits checks failures timeline durations running-now blocked load changes)], 'the sections');
 like(section($page, 'checks'), qr/stale_schedules Schedule "refresh-dashboards"/, 'the failing check');
@@ -87,6 +87,16 @@ sql($node, q{UPDATE recur.jobs SET finished_at = finished_at - interval '3 days'
 like(section(report(), 'open-failures'), qr/XTS/, 'an open failure is shown however old');
 like(section(sql($node, "BEGIN; UPDATE recur.jobs SET is_open_failure = false WHERE id = $run; SELECT recur.report()"), 'failures'),
 	qr/XTS/, 'and so is the last of a failing schedule, from before failures were kept open');
+
+my $gap = sql($node, q{
+	BEGIN;
+	SELECT recur.schedule('export', '0 0 * * *', queue => 'q', catch_up => 'backfill', max_backfill => 2,
+	                      starts_at => '2020-01-01', ends_at => '2020-01-09'), recur.tick();
+	SELECT recur.report();
+	ROLLBACK});
+like(section($gap, 'open-failures') =~ s/&#39;/'/gr,
+	qr/export dropped by max_backfill 7 occurrences got no job.* SELECT recur\.rerun\('export', '2020-01-03 [^']*', '2020-01-09 /,
+	'what max_backfill has dropped, and how to run it');
 
 add_roles($node, qw(stranger monitor));
 sql($node, 'GRANT pg_monitor TO monitor');

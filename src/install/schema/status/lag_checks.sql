@@ -28,6 +28,7 @@ BEGIN
            CASE WHEN lock_wait IS NOT NULL THEN 'That job waits for a lock: see lock_waits.'
                 WHEN awaits IS NOT NULL THEN format('That job waits for schedule "%s": see its row in recur.status.', awaits)
                 WHEN run_behind_writers IS NOT NULL THEN 'That job waits for writers: see its row in recur.status.'
+                WHEN run_holding_rows IS NOT NULL THEN 'That job waits for an earlier run: see held_rows.'
            END AS cause
     INTO waiting_schedule
     FROM recur.conditions

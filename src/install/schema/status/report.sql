@@ -21,11 +21,12 @@ BEGIN
     END IF;
     from_at := made_at - since;
 
-    SELECT count(*) AS total, count(*) FILTER (WHERE NOT ok) AS failing,
+    -- Open failures have a section of their own.
+    SELECT count(*) AS total, bool_and(ok) AS all_pass, count(*) FILTER (WHERE is_shown) AS failing,
            jsonb_agg(jsonb_build_object('name', name, 'detail', recur.report_excerpt(detail, 400),
-                                        'remedy', recur.report_excerpt(remedy, 400))) FILTER (WHERE NOT ok) AS list
+                                        'remedy', recur.report_excerpt(remedy, 400))) FILTER (WHERE is_shown) AS list
     INTO checks
-    FROM recur.health();
+    FROM recur.health(), LATERAL (SELECT NOT ok AND name <> 'open_failures' AS is_shown) judged;
 
     SELECT count(*) FILTER (WHERE state = 'succeeded') AS succeeded,
            count(*) FILTER (WHERE state IN ('failed', 'expired')) AS failed,
@@ -57,7 +58,7 @@ BEGIN
                          WHEN schedules IS NULL AND jobs.succeeded = 0 THEN 'Nothing is scheduled'
                          WHEN jobs.failed > 0 THEN 'No schedule is failing now'
                          ELSE 'All is well' END,
-        'subline', CASE WHEN checks.failing = 0 THEN format('All %s health checks pass.', checks.total) END,
+        'subline', CASE WHEN checks.all_pass THEN format('All %s health checks pass.', checks.total) END,
         'figures', (SELECT jsonb_agg(jsonb_build_object('label', label, 'count', coalesce(recur.report_count(count), '0')))
                     FROM (VALUES ('schedules', coalesce(schedules, 0)),
                                  ('ok', (page #> '{verdicts, ok}')::bigint),

@@ -72,16 +72,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION recur.lock_waits IS 'Internal: the running jobs that wait for a lock, and who keeps them from it.';
-
-CREATE FUNCTION recur.unstoppable_runs() RETURNS jsonb
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
-AS $$
-BEGIN
-    RETURN (
-        SELECT jsonb_object_agg(schedule_id, jsonb_build_array(
-                   coalesce(run_id, id), format('process %s was told to stop %s seconds ago', pid, seconds)))
-        FROM recur.unstoppable_jobs() JOIN recur.jobs ON id = job_id
-        WHERE schedule_id IS NOT NULL);
-END
-$$;
-COMMENT ON FUNCTION recur.unstoppable_runs IS 'Internal: recur.unstoppable_jobs() by schedule, each as its run and some words.';

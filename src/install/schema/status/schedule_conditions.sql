@@ -46,16 +46,9 @@ SELECT s.id, s.name, s.owner, s.cron, s.handler, s.time_zone, s.next_fire_at, s.
             WHEN s.command IS NOT NULL THEN recur.search_path_problem(s.search_path, recur.role_oid(s.owner))
             WHEN s.queue LIKE '%:%' THEN coalesce(
                 recur.queue_problem(s.queue, recur.role_oid(s.owner)),
-                (SELECT jsonb_object_agg(prefix, format('extension "%s" is missing', extension))
-                 FROM recur.missing_companions()) ->> (split_part(s.queue, ':', 1) || ':'))
+                (SELECT recur.unserved_queues()) ->> (split_part(s.queue, ':', 1) || ':'))
        END AS work_problem,
-       CASE WHEN s.after IS NOT NULL THEN (
-           SELECT awaited FROM unnest(s.after) awaited
-           WHERE NOT EXISTS (SELECT FROM recur.schedules other
-                             WHERE other.name = awaited COLLATE "C"
-                               AND pg_has_role(recur.role_oid(s.owner), recur.role_oid(other.owner), 'USAGE') OFFSET 0)
-           LIMIT 1)
-       END AS missing_schedule,
+       CASE WHEN s.after IS NOT NULL THEN recur.missing_schedule(s.after, recur.role_oid(s.owner)) END AS missing_schedule,
        (SELECT id FROM recur.jobs j WHERE j.schedule_id = s.id AND is_open_failure
         ORDER BY scheduled_for DESC LIMIT 1) AS open_failure,
        (SELECT max(first_at) FROM recur.open_gaps g WHERE g.schedule_id = s.id) AS gap_at,
@@ -67,31 +60,14 @@ SELECT s.id, s.name, s.owner, s.cron, s.handler, s.time_zone, s.next_fire_at, s.
             THEN work.snoozing_run END AS oversleeping_run,
        work.awaiting_run,
        work.awaits,
-       CASE WHEN work.awaiting_since < statement_timestamp() - interval '1 minute' THEN true
-            WHEN work.awaiting_run IS NOT NULL THEN EXISTS (
-                SELECT FROM recur.schedules other JOIN recur.jobs j ON j.schedule_id = other.id AND j.is_open_failure
-                WHERE other.name = work.awaits OFFSET 0)
-       END AS is_held_up_by_schedule,
-       CASE WHEN work.writers_since < statement_timestamp() - interval '1 minute' THEN work.run_behind_writers
-            WHEN work.run_behind_writers IS NOT NULL THEN (
-                SELECT run_id FROM recur.ranges r
-                WHERE r.run_id = work.run_behind_writers AND noted_at < statement_timestamp() - interval '1 minute')
-       END AS run_behind_writers,
-       -- An object, so that the locks are read only once.
-       CASE WHEN work.running_since IS NOT NULL THEN (
-           SELECT jsonb_object_agg(schedule_id, jsonb_build_array(
-                      run_id, format('it waits for %s, behind %s', wanted, recur.describe_processes(holders))))
-           FROM recur.lock_waits() WHERE is_long AND schedule_id IS NOT NULL) -> s.id::text
-       END AS lock_wait,
+       work.awaiting_since < statement_timestamp() - interval '1 minute' OR recur.has_open_failure(work.awaits) AS is_held_up_by_schedule,
+       CASE WHEN least(work.writers_since, recur.writers_noted_at(work.run_behind_writers)) < statement_timestamp() - interval '1 minute'
+            THEN work.run_behind_writers END AS run_behind_writers,
+       CASE WHEN work.running_since IS NOT NULL THEN (SELECT recur.runs_behind_locks()) -> s.id::text END AS lock_wait,
        s.problem,
        recur.describe_schedule(s) AS description,
        CASE WHEN work.running_since IS NOT NULL THEN (SELECT recur.unstoppable_runs()) -> s.id::text END AS unstoppable_run,
-       CASE WHEN work.oldest_run IS NOT NULL OR s.predecessor_id IS NOT NULL THEN (
-           SELECT id FROM recur.jobs j
-           WHERE j.schedule_id = s.id AND finished_at IS NULL AND run_id IS NULL AND blocked_by = 'overlap'
-             AND limit_name IS NULL AND run_at < statement_timestamp() - interval '1 minute'
-           ORDER BY urgent, id LIMIT 1)
-       END AS run_behind_another,
+       CASE WHEN work.oldest_run IS NOT NULL OR s.predecessor_id IS NOT NULL THEN recur.run_behind_another(s.id) END AS run_behind_another,
        CASE WHEN s.new_rows_of IS NOT NULL THEN recur.new_rows_problem(s.id) END AS rows_problem,
        CASE WHEN s.new_rows_of IS NOT NULL THEN recur.run_holding_rows(s.name, s.new_rows_of) END AS run_holding_rows
 FROM recur.schedules s
