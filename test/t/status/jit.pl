@@ -37,4 +37,12 @@ is(compiled('SELECT count(*) FROM own JOIN recur.status USING (name)'), 0, 'nor 
 # The one plan is that of the statement itself.
 cmp_ok(compiled("SELECT recur.$_"), '<=', 1, "nor what recur.$_ runs") for 'health()', 'report()', 'forecast()';
 
+# The parts of the report run under its setting. upcoming() reads one row, and the trigger's work is as heavy as it looks.
+is( sql($node, q{
+		SELECT string_agg(proname, ' ' ORDER BY proname) FROM pg_proc
+		WHERE pronamespace = 'recur'::regnamespace AND proname NOT LIKE 'report\_%' AND proname NOT IN ('upcoming', 'delete_orphaned_errors')
+		  AND coalesce(pg_get_function_sqlbody(oid), prosrc) ~ '(FROM|JOIN) recur\.(jobs|schedules|skips|job_\w+|steps)\M'
+		  AND NOT coalesce('jit=off' = ANY (proconfig), false)}),
+	'', 'every function that reads a large table turns it off');
+
 done_testing();

@@ -50,6 +50,10 @@ is_deeply([ $who, @$failure{qw(run_id job_id step payload)} ], [ 'page as app', 
 is(error_as($node, 'app', "SELECT recur.mark_done($id)") . run_outcome($node, $id) . paged(), 'succeeded: bill succeeded',
 	'mark_done ends it, and pages nobody');
 
+enqueue_as($node, 'app', 'SELECT 1 / 0', q{payload => to_jsonb(repeat('x', 1024 * 1024 - 20))});
+($who, $failure) = paged();
+is_deeply([ $who, @$failure{qw(sqlstate payload)} ], [ 'page as app', '22012', undef ], 'a payload that would not fit is left out');
+
 my $listener = open_session($node);
 my $heard = $listener->query_safe('LISTEN recur_failed');
 $id = enqueue_as($node, 'app', undef, q{queue => 'unworked', expires_after => '10 ms'});
