@@ -5,7 +5,6 @@
 #include "pg/settings.h"
 #include "pg_cron/errand.h"
 #include "pg_cron/errand_slots.h"
-#include "worker/invalid_indexes.h"
 #include "worker/login.h"
 #include "worker/statement_log.h"
 
@@ -83,7 +82,6 @@ QueryCompletion run(const char* command) {
         }
         const bool controls_transaction = IsA(statement->stmt, TransactionStmt);
         completion = execute(statement, sql);
-        worker::invalid_indexes::refuse_if_passed_over(statement->stmt);
         if (i == count - 1) {
             statement_log::after(entry);
             EndImplicitTransactionBlock();
