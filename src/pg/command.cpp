@@ -157,6 +157,20 @@ StatementKind kind_of(Node* statement, bool is_whole_command) {
                                                          : StatementKind::ordinary;
 }
 
+void finalize_if_detach_is_pending(Node* statement) {
+    if (!IsA(statement, AlterTableStmt) ||
+        !detaches_concurrently(castNode(AlterTableStmt, statement))) {
+        return;
+    }
+    auto* command = linitial_node(AlterTableCmd, castNode(AlterTableStmt, statement)->cmds);
+    PartitionCmd* detach = castNode(PartitionCmd, command->def);
+    const Oid partition = RangeVarGetRelid(detach->name, NoLock, true);
+    if (get_rel_relispartition(partition) && PartitionHasPendingDetach(partition)) {
+        command->subtype = AT_DetachPartitionFinalize;
+        detach->concurrent = false;
+    }
+}
+
 bool is_query(const Node* statement) {
     return IsA(statement, SelectStmt) || IsA(statement, InsertStmt) || IsA(statement, UpdateStmt) ||
            IsA(statement, DeleteStmt) || IsA(statement, MergeStmt);

@@ -20,6 +20,10 @@ enum class StatementKind {
 // Needs a transaction: for some statements the answer depends on the table they name.
 StatementKind kind_of(Node* statement, bool is_whole_command);
 
+// Turns DETACH PARTITION CONCURRENTLY into FINALIZE, if an earlier one was interrupted half-way.
+// PostgreSQL would refuse it otherwise.
+void finalize_if_detach_is_pending(Node* statement);
+
 bool is_query(const Node* statement);
 
 // SET, BEGIN and their like, which change only the session and can be repeated in another.

@@ -21,8 +21,8 @@ bool is_set_by_session() {
 }  // namespace
 
 std::optional<std::string_view> of_caller() {
-    if (is_caller_ignored || (InLocalUserIdChange() && GetUserId() != pinned_user) ||
-        InSecurityRestrictedOperation() || !is_set_by_session()) {
+    if ((InLocalUserIdChange() && GetUserId() != pinned_user) || InSecurityRestrictedOperation() ||
+        !is_set_by_session()) {
         return std::nullopt;
     }
     if (job_path != nullptr && strcmp(job_path, namespace_search_path) == 0) {

@@ -1,8 +1,7 @@
 // Making the names in a command mean what they meant to the session that gave it.
 //
 //     SET search_path = billing, "$user";       -- of_caller() gives "billing, alice"
-//     SELECT recur.enqueue('DELETE FROM t');    -- the job runs with: billing, alice, "$user",
-//     public
+//     SELECT recur.enqueue('DELETE FROM t');    -- runs with those, then the owner's default
 //
 // The schemas are stored as the call found them, so one that has gone since fails the job rather
 // than let a table of the same name stand in from further down the path.
@@ -24,19 +23,5 @@ void leave();
 
 // Raises unless the current user can use each of them.
 void require_schemas(const char* schemas);
-
-inline bool is_caller_ignored = false;
-
-// Runs `action` with of_caller() giving nothing, for an interface that promises the owner's
-// default.
-template <typename Action>
-void ignoring_caller(Action action) {
-    const bool was_ignored = std::exchange(is_caller_ignored, true);
-    PG_TRY();
-    { action(); }
-    PG_FINALLY();
-    { is_caller_ignored = was_ignored; }
-    PG_END_TRY();
-}
 
 }  // namespace recur::pg::search_path

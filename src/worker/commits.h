@@ -5,9 +5,8 @@
 //
 //     INSERT INTO a ...; COMMIT; INSERT INTO b ...
 //
-//     attempt 1    inserts into a, writes statements = 1, commits, inserts into b; the server
-//     crashes attempt 2    reads statements = 1, passes over the first INSERT, inserts into b,
-//     succeeds
+//     attempt 1    inserts into a, writes statements = 1, commits, inserts into b, and crashes
+//     attempt 2    reads statements = 1, passes over the first INSERT, inserts into b, succeeds
 //
 // A procedure that has committed a write can neither be passed over nor called again, so until it
 // has finished the position holds an obstacle. So it does while the session has something that the

@@ -8,6 +8,10 @@
 
 namespace recur::worker::invalid_indexes {
 
+// Once for the process. From then on CREATE INDEX IF NOT EXISTS raises if it meets an invalid one,
+// also in a function or a DO block.
+void watch();
+
 bool may_be_left_by(const Node* statement);
 
 // Just before one of that statement's commits: the qualified names of the indexes that the
@@ -16,8 +20,5 @@ List* being_built();
 
 // Null unless the name is still that of an invalid index.
 const char* command_to_drop(const char* name);
-
-// After any statement. Raises if it was a CREATE INDEX IF NOT EXISTS that met an invalid one.
-void refuse_if_passed_over(const Node* statement);
 
 }  // namespace recur::worker::invalid_indexes

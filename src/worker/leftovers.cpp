@@ -154,8 +154,7 @@ std::optional<Cause> why_spent() {
     if (NLocBuffer != 0) {
         return Cause{Reason::temporary_table};
     }
-    if (replorigin_session_origin != InvalidRepOriginId ||
-        get_backup_status() != SESSION_BACKUP_NONE) {
+    if (pg::compat::has_replication_origin() || get_backup_status() != SESSION_BACKUP_NONE) {
         return Cause{Reason::replication};
     }
     return custom_settings::need_new_process() ? std::optional(Cause{Reason::custom_settings})

@@ -1,6 +1,7 @@
 #include "worker/login.h"
 
 #include "pg/compat.h"
+#include "worker/invalid_indexes.h"
 #include "worker/leftovers.h"
 #include "worker/process.h"
 
@@ -46,6 +47,7 @@ void set_up_session() {
     process_session_preload_libraries();
     analyze_a_query();
     commit_transaction();
+    invalid_indexes::watch();
 }
 
 void log_in() {

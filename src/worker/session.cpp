@@ -137,6 +137,7 @@ const char* run_statement(const Place& place, StatementKind kind, List* invalid_
     commits::begin_statement(statement->stmt, place.position, kind);
     if (kind == StatementKind::solitary && !IsTransactionBlock()) {
         drop_invalid_indexes(invalid_indexes);
+        pg::finalize_if_detach_is_pending(statement->stmt);
     }
 
     QueryCompletion completion{CMDTAG_COMMIT, 0};
@@ -164,7 +165,6 @@ const char* run_statement(const Place& place, StatementKind kind, List* invalid_
             break;
     }
     CommandCounterIncrement();
-    invalid_indexes::refuse_if_passed_over(statement->stmt);
     const char* result = is_last ? command_tag(completion) : nullptr;
     commits::end_statement(statement->stmt, result);
 

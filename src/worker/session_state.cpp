@@ -143,7 +143,7 @@ const char* find_loss() {
     if (may_hold_advisory_lock()) {
         return "an advisory lock";
     }
-    return replorigin_session_origin != InvalidRepOriginId ? "a replication origin" : nullptr;
+    return pg::compat::has_replication_origin() ? "a replication origin" : nullptr;
 }
 
 }  // namespace recur::worker::session_state

@@ -179,6 +179,7 @@ my $indexes = q{SELECT string_agg(indexrelid::regclass || ' ' || indisvalid, ', 
 $id = start('CREATE UNIQUE INDEX CONCURRENTLY IF NOT EXISTS one ON twice (n)');
 is(outcome($node, $id), 'failed 23505 23505 23505', 'no attempt succeeds over the invalid index that the first has left');
 is(run_once($node, "CREATE INDEX $_ IF NOT EXISTS one ON twice (n)"), 'failed 55000', "nor does another job: $_") for '', 'CONCURRENTLY';
+is(run_once($node, 'DO $$ BEGIN CREATE INDEX IF NOT EXISTS one ON twice (n); END $$'), 'failed 55000', 'nor a DO block');
 sql($node, "DELETE FROM twice; SELECT recur.retry($id)");
 like(outcome($node, $id), qr/^succeeded/, 'a retry without the duplicates succeeds');
 is(sql($node, $indexes), 'one true', 'with a valid index');
@@ -190,5 +191,15 @@ sql(
 		$$ BEGIN RETURN 1 / (SELECT attempt - 1 FROM recur.current_job()); END $$});
 is(story(start($_)) . sql($node, $indexes), "$again: 1twice_fickle_idx true", "one index is left by: $_")
   for '+1; CREATE INDEX CONCURRENTLY ON twice (fickle(n))', '+1; REINDEX TABLE CONCURRENTLY twice';
+
+sql($node, 'CREATE TABLE whole (n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF whole FOR VALUES IN (1)');
+my $reader = open_session($node);
+$reader->query_safe('BEGIN; TABLE whole');
+$id = start('ALTER TABLE whole DETACH PARTITION part CONCURRENTLY');
+wait_until($node, q{SELECT pg_cancel_backend(pid) FROM recur.running JOIN pg_stat_activity USING (pid) WHERE wait_event = 'virtualxid'});
+wait_until($node, "SELECT last_error IS NOT NULL FROM recur.jobs WHERE id = $id");
+$reader->quit;
+is(outcome($node, $id), 'succeeded 57014', 'a DETACH that was interrupted half-way goes on');
+is(sql($node, q{SELECT count(*) FROM pg_inherits WHERE inhparent = 'whole'::regclass}), 0, 'to its end');
 
 done_testing();
