@@ -31,13 +31,14 @@ struct Progress : Position {
     int64 deleted_before = 0;  // this pass
 };
 
-constexpr std::array<std::pair<const char*, int64 Progress::*>, 15> kStored{
+constexpr std::array<std::pair<const char*, int64 Progress::*>, 16> kStored{
     {{"by_value", &Progress::by_value},
      {"value", &Progress::value},
      {"place", &Progress::place},
      {"end_place", &Progress::end_place},
      {"batch_rows", &Progress::batch_rows},
      {"batch_blocks", &Progress::batch_blocks},
+     {"stride", &Progress::stride},
      {"deleted", &Progress::deleted},
      {"locked", &Progress::locked},
      {"refused", &Progress::refused},

@@ -40,10 +40,18 @@ bool Pass::advance_by_value() {
         }
         return true;
     }
-    const int64 end = rows_.value_ahead(at_.value, at_.batch_rows).value_or(rows_.cutoff());
+    const int64 stride = std::max(at_.stride, at_.batch_rows);
+    const int64 end = rows_.value_ahead(at_.value, stride).value_or(rows_.cutoff());
     if (end > at_.value) {
         const Span span{Stretch{at_.value, end}, std::nullopt};
-        at_.value = remove(span, timed_count(span)) ? end : at_.value;
+        const int64 count = timed_count(span);
+        // The stride grows over rows that only_where keeps, which says nothing of what a delete
+        // costs.
+        const bool fits = count <= at_.batch_rows || stride == at_.batch_rows;
+        const bool is_done = fits && remove(span, count);
+        at_.value = is_done ? end : at_.value;
+        at_.stride = std::min({stride * at_.batch_rows / std::max<int64>(count, 1),
+                               is_done ? stride * 2 : stride / 2, kMostBatchRows});
     } else if (const auto places = end < rows_.cutoff() ? rows_.places_of(end) : std::nullopt) {
         at_.place = places->from;
         at_.end_place = places->to;
@@ -96,7 +104,6 @@ int64 Pass::timed_count(const Span& span) {
 // False if the span is to be tried again, in smaller parts.
 bool Pass::remove(const Span& span, int64 count) {
     if (count == 0) {
-        at_.batch_rows = std::min(at_.batch_rows * (span.places ? 1 : 2), kMostBatchRows);
         return true;
     }
     const SteadyTime start = pg::steady_now();

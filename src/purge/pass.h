@@ -16,11 +16,12 @@ namespace recur::purge {
 // All that is carried from one slice to the next. Its flags are numbers too, to be stored alike.
 struct Position {
     int64 by_value = 0;
-    int64 value = 0;      // by value: rows below it are done
-    int64 place = 0;      // in a sweep: rows before it are done
-    int64 end_place = 0;  // by value: not 0 during the sweep for `value`
-    int64 batch_rows = 16;
-    int64 batch_blocks = 1;
+    int64 value = 0;         // by value: rows below it are done
+    int64 place = 0;         // in a sweep: rows before it are done
+    int64 end_place = 0;     // by value: not 0 during the sweep for `value`
+    int64 batch_rows = 16;   // the most that a batch deletes
+    int64 batch_blocks = 1;  // in a sweep: how far a batch looks for them
+    int64 stride = 1;        // by value: the same, in rows
 
     // What this pass has met.
     int64 deleted = 0;

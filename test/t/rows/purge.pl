@@ -150,8 +150,15 @@ sql(
 $id = start_purge('slow', '"stop_after": "1500 ms"');
 my $ending = ending($id);
 is($ending, done(sql($node, 'SELECT 100000 - count(*) FROM slow'), 'false'), 'stop_after ends it as succeeded');
-is(sql($node, 'SELECT max(n) < 200 FROM (SELECT count(*) AS n FROM deletions GROUP BY xid) each'),
-	't', 'no transaction has a second of work');
+my $ALL_ARE_SHORT = 'SELECT max(n) < 200 FROM (SELECT count(*) AS n FROM deletions GROUP BY xid) each';
+is(sql($node, $ALL_ARE_SHORT), 't', 'no transaction has a second of work');
+
+sql(
+	$node, qq{
+	TRUNCATE slow, deletions; CREATE INDEX ON slow (at);
+	INSERT INTO slow SELECT id, CASE WHEN id <= 2400 THEN $OLD ELSE now() END + id * interval '1 ms' FROM generate_series(1, 70000) id});
+is(purge('slow', '"only_where": "id > 2100"'), done(300), 'slow rows behind many that stay');
+is(sql($node, $ALL_ARE_SHORT), 't', 'are also deleted a few at a time');
 
 # The executor reports its statistics after the job.
 sub rows_read
