@@ -154,6 +154,7 @@ RECUR_SQL_FUNCTION(recur_step) {
     step.for_each = check_payloads(arguments, definition, owner);
     engine::with_store([&](Store& store) {
         require_limit(store, definition.find(schedule::limit_name), owner);
+        jobs::current::set_may_have_steps(true);
         if (!is_declared_again(store, declarer, step.name)) {
             runs::declare_step(store, declarer, step, definition);
         }

@@ -14,6 +14,7 @@ int64 running_id = 0;
 bool running_batch = false;
 bool running_trial = false;
 bool repeating = false;
+bool steps_are_possible = true;
 bool safe_to_repeat = false;
 const char* against_snooze = nullptr;
 Level* innermost = nullptr;
@@ -95,6 +96,7 @@ void begin(int64 job_id, bool is_batch) {
 void end() {
     running_id = 0;
     repeating = false;
+    steps_are_possible = true;
     safe_to_repeat = false;
     against_snooze = nullptr;
     while (innermost != nullptr) {
@@ -113,6 +115,10 @@ void set_trial(bool is_trial) { running_trial = is_trial; }
 bool is_repeating() { return repeating; }
 
 void set_repeating(bool is_repeating) { repeating = is_repeating; }
+
+bool may_have_steps(int64 job_id) { return steps_are_possible || job_id != running_id; }
+
+void set_may_have_steps(bool may_have) { steps_are_possible = may_have; }
 
 void snooze(Duration delay) {
     if (against_snooze != nullptr) {

@@ -26,6 +26,10 @@ void set_trial(bool is_trial);
 bool is_repeating();
 void set_repeating(bool is_repeating);
 
+// Spares most jobs a search of recur.steps when they end. True for any job but the running one.
+bool may_have_steps(int64 job_id);
+void set_may_have_steps(bool may_have);
+
 // Raises if forbid_snooze() has been called in this attempt.
 void snooze(Duration delay);
 void set_output(const Jsonb* output);

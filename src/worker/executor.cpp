@@ -186,6 +186,8 @@ Ending run_group(const Group& next) {
     session::begin_job({group.first->job_id, group.first->number,
                         group.count == 1 ? group.first->step : nullptr, running.search_path,
                         running.position});
+    // An attempt that has committed a step and was then given back has left a position.
+    jobs::current::set_may_have_steps(group.first->number > 1 || running.position != nullptr);
     job_error = catch_error(MessageContext, run_and_mark);
     watchdog::disarm();
     const Ending ending = ending_of_group();
@@ -263,6 +265,7 @@ void run_claims() {
         note_activity();
         pgstat_report_stat(false);
     }
+    session::go_idle();
 }
 
 void close_attempts() {

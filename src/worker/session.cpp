@@ -256,9 +256,10 @@ void end_job() {
     pg::search_path::leave();
     commits::end();
     ipc::progress::end_job();
-    login::name_after_job(0);
     current = {};
 }
+
+void go_idle() { login::name_after_job(0); }
 
 void begin_transaction() {
     SetCurrentStatementStartTimestamp();

@@ -5,6 +5,7 @@
 //         begin_transaction(), run(), commit()    the job is marked between the last two
 //         reset()                                 also after an error, which is recorded next
 //     end_job()
+//     go_idle()                                   when no other job follows at once
 #pragma once
 
 #include "table/row.h"
@@ -26,6 +27,7 @@ struct Job {
 // Call these outside a transaction.
 void begin_job(const Job& job);
 void end_job();
+void go_idle();
 
 void begin_transaction();
 
