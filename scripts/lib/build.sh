@@ -4,8 +4,8 @@
 # The releases from which users update, oldest first, and their commits.
 releases=(0.1.0 0.2.0)
 declare -A commit_of=([0.1.0]=e01213a [0.2.0]=b3edc34)
-release_version=${releases[-1]}
-release_commit=${commit_of[$release_version]}
+# shellcheck disable=SC2034  # for scripts/lint and scripts/check-packages
+release_commit=${commit_of[${releases[-1]}]}
 
 project_git() { git -c safe.directory="$checkout" -C "$checkout" "$@"; }
 
