@@ -265,17 +265,25 @@ private:
     std::optional<Rank> best_;
 };
 
-// A running job of a removed schedule finishes, but is not tried again.
+// A running job of a removed schedule finishes, but is not tried again. If a namesake has promised
+// to run every occurrence, what is left undone stays in sight as an open failure.
 bool review_removed(Store& store, int64 schedule_id) {
+    const auto successor =
+        store.first(schedule::successors, {equal(schedule::predecessor_id, schedule_id)});
+    const auto cancel = [&](Row& job) {
+        if (successor && successor->get(schedule::catch_up) == "backfill" &&
+            !job.get(job::manual)) {
+            edit_job(store, job, [&] { job.set(job::is_open_failure, true); });
+        }
+        apply(store, job, {Event::cancel});
+    };
     bool complete = resume_retried_runs(store, schedule_id);
     for (const Blocker gate : {kOverlap, kPause}) {
-        complete =
-            change_jobs(store, job::turns, turns_of(schedule_id, gate), Wait::no, waits_for_turn,
-                        [&](Row& job) { apply(store, job, {Event::cancel}); }) &&
-            complete;
+        complete = change_jobs(store, job::turns, turns_of(schedule_id, gate), Wait::no,
+                               waits_for_turn, cancel) &&
+                   complete;
     }
-    if (const auto successor =
-            store.first(schedule::successors, {equal(schedule::predecessor_id, schedule_id)})) {
+    if (successor) {
         store.note({&kTurnGate, successor->get(schedule::id)});
     }
     return complete;
