@@ -63,6 +63,7 @@ void process_utility(PlannedStmt* plan, const char* sql, bool read_only_tree,
 
 void start_executor(QueryDesc* query, int flags) {
     hooks::refuse_row_locks(query->plannedstmt);
+    hooks::before_query_of_update(*query->plannedstmt);
     next_executor_start_hook(query, flags);
 }
 
