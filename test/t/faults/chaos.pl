@@ -10,6 +10,7 @@ use warnings FATAL => 'all';
 
 use Chaos::Batches;
 use Chaos::Beats;
+use Chaos::Chain;
 use Chaos::Deliveries;
 use Chaos::Faults;
 use Chaos::Graphs;
@@ -33,7 +34,7 @@ my $PROMPTLY = $ENV{RECUR_VALGRIND} ? undef : 40;
 my $node = start_node('main',
 	conf => [ 'recur.retention = -1', 'log_checkpoints = off', 'wal_writer_delay = 10s', 'max_prepared_transactions = 2' ]);
 my $ledger = Chaos::Ledger->new($node);
-my @workloads = ($ledger, map { "Chaos::$_"->new($node) } qw(Beats Limits Graphs Batches Hasty Instalments RollUp));
+my @workloads = ($ledger, map { "Chaos::$_"->new($node) } qw(Beats Chain Limits Graphs Batches Hasty Instalments RollUp));
 my @deliveries = Chaos::Deliveries::is_built() ? Chaos::Deliveries->new($node) : ();
 push @workloads, @deliveries;
 my $WORK = join '', map { $_->work } @workloads;

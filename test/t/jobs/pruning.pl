@@ -30,6 +30,9 @@ my $history = q{
 	FROM recur.jobs};
 is(sql($node, $history), '5000|1|15|2000|15|1', '-1 keeps everything');
 
+# Retention spares a failure until it has been dealt with.
+sql($node, q{SELECT count(recur.mark_done(id)) FROM recur.jobs WHERE state = 'failed'});
+
 my $locker = open_session($node);
 $locker->query_safe('BEGIN; SELECT FROM recur.jobs WHERE id = 1 FOR UPDATE');
 sql($node, q{ALTER SYSTEM SET recur.retention = '1s'; SELECT pg_reload_conf()});

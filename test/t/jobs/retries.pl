@@ -46,7 +46,7 @@ is(outcome($node, $id), 'succeeded RC001 RC001 RC001 RC001', 'and another');
 sql($node, 'TRUNCATE t');
 $id = enqueue($node, 'INSERT INTO t VALUES (0); COMMIT; SELECT fail_before(2)', q{retry_delay => '0'});
 is(outcome($node, $id), 'succeeded RC001', 'a job that commits by itself is retried');
-is(sql($node, 'TABLE t ORDER BY 1'), "0\n0\n2", 'from its beginning');
+is(sql($node, 'TABLE t ORDER BY 1'), "0\n2", 'from where it had got to');
 
 $id = enqueue($node, 'SELECT 1/0', q{retry_delay => '1 day'});
 wait_for_value($node, "SELECT state, attempt, finished_at, last_error FROM recur.jobs WHERE id = $id",

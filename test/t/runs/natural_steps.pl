@@ -11,7 +11,7 @@ sql(
 	$node, q{
 	CREATE TABLE seen (what text);
 	CREATE TYPE tenant AS (tenant int, region text);
-	CREATE PROCEDURE of_json(payload jsonb) BEGIN ATOMIC INSERT INTO seen VALUES ('json ' || payload); END;
+	CREATE PROCEDURE of_json(payload jsonb) BEGIN ATOMIC INSERT INTO seen VALUES ('json ' || payload::text); END;
 	CREATE PROCEDURE of_row(payload tenant) BEGIN ATOMIC INSERT INTO seen VALUES ('row ' || payload::text); END});
 
 sub take_seen { return sql($node, 'WITH gone AS (DELETE FROM seen RETURNING what) SELECT what FROM gone ORDER BY 1') }
@@ -23,7 +23,7 @@ my $id = enqueue(
 	SELECT recur.step('json', handler => 'of_json');
 	SELECT recur.step('row', handler => 'of_row');
 	SELECT recur.step('own', handler => 'of_json', payload => '1');
-	SELECT recur.step('command', 'INSERT INTO seen SELECT ''command '' || (recur.current_job()).payload');
+	SELECT recur.step('command', 'INSERT INTO seen SELECT ''command '' || (recur.current_job()).payload::text');
 	SELECT recur.step('queue', queue => 'out')},
 	q{payload => '{"tenant": 7, "token": "x"}'});
 work_off($node, 'out');
@@ -121,7 +121,7 @@ $id = enqueue($node, q{SELECT recur.step(name, queue => 'pair') FROM unnest('{a,
 wait_until($node, q{SELECT count(*) = 3 FROM recur.jobs WHERE queue = 'pair' AND NOT held});
 sql($node, q{SELECT count(*) FROM recur.claim('pair', 3)});
 my $worker = open_session($node);
-$worker->query_safe(q{BEGIN; SELECT recur.complete(id, attempt) FROM recur.jobs WHERE queue = 'pair' AND step > 'a'});
+$worker->query_safe(q{BEGIN; SELECT recur.extend_lease(id, attempt, '1 hour') FROM recur.jobs WHERE queue = 'pair' AND step > 'a'});
 is(sql($node, "SET lock_timeout = '10s'; SELECT recur.cancel($id)"), 't', 'cancel of a run waits for no worker');
 $worker->query_safe('ROLLBACK');
 is(run_outcome($node, $id), 'cancelled: a cancelled, b cancelled, c cancelled', 'and reaches the jobs that it had to pass over');

@@ -108,19 +108,20 @@ $gate->quit;
 sql($node, "SELECT recur.retry($one)");
 is(run_outcome($node, $one), 'succeeded: slow succeeded, next succeeded, tidy succeeded', 'a retry takes it up again');
 
-# The cancel is held up at step `a`, and meanwhile `b` succeeds with a new step.
+# The cancel cannot get at step `a`, and meanwhile `b` succeeds with a new step.
 $gate = close_gate($node);
 $one = enqueue(
 	$node, qq{
 	SELECT recur.step('a', queue => 'held');
 	SELECT recur.step('b', \$\$$GATE; SELECT recur.step('late', queue => 'late')\$\$)});
 wait_at_gate($node);
-my ($holder, $canceller) = map { open_session($node) } 1, 2;
+my $holder = open_session($node);
 $holder->query_safe(q{BEGIN; SELECT id FROM recur.claim('held')});
-$canceller->query_until(qr/sent/, "\\echo sent\nSELECT recur.cancel($one);\n");
-wait_until($node, q{SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'transactionid' AND NOT granted});
+my $canceller = open_session($node);
+$canceller->query_safe("BEGIN; SELECT recur.cancel($one)");
 $gate->quit;
 wait_until($node, "SELECT count(*) = 1 FROM recur.steps WHERE run_id = $one AND name = 'late'");
+$canceller->query_safe('COMMIT');
 $_->quit for $holder, $canceller;
 is(run_outcome($node, $one), 'cancelled: a cancelled, b succeeded, late cancelled',
 	'a cancel also takes the steps that are added during it');
@@ -132,7 +133,7 @@ sub pages
 	return sql(
 		$node, q{
 		WITH old AS (DELETE FROM pages RETURNING *)
-		SELECT id, old.payload - 'run_id' - 'scheduled_for', (old.payload->>'scheduled_for')::timestamptz = scheduled_for
+		SELECT id, old.payload - '{run_id, scheduled_for, job_id, payload, sqlstate}'::text[], (old.payload->>'scheduled_for')::timestamptz = scheduled_for
 		FROM old LEFT JOIN recur.jobs ON id = (old.payload->'run_id')::bigint ORDER BY n});
 }
 is(pages(), '', 'on_failure is not for a run that is cancelled or succeeds');
@@ -141,13 +142,13 @@ schedule('paged', q{on_failure => 'page'});
 $one = trigger('paged');
 work_off($node, 'paged', error => 'disk full');
 run_outcome($node, $one);
-is(pages(), qq{$one|{"error": "disk full", "state": "failed", "schedule_name": "paged"}|t}, 'a failed run pages once');
+is(pages(), qq{$one|{"step": "work", "error": "disk full", "state": "failed", "schedule_name": "paged"}|t}, 'a failed run pages once');
 
 $one = enqueue($node, undef, q{queue => 'plain'}, q{on_failure => 'page'});
 is( sql($node, q{BEGIN; SELECT recur.fail(id, attempt, 'no luck', false) FROM recur.claim('plain');
 		SELECT count(*) FROM recur.jobs WHERE handler LIKE '%page%' AND state = 'pending'; COMMIT}),
 	"t\n1", 'the transaction that ends the run enqueues the handler');
-is(pages(), qq{$one|{"error": "no luck", "state": "failed", "schedule_name": null}|t}, 'also for a job with no steps');
+is(pages(), qq{$one|{"step": null, "error": "no luck", "state": "failed", "schedule_name": null}|t}, 'also for a job with no steps');
 
 $one = enqueue($node, 'SELECT 1/0', 'max_attempts => 3', q{retry_delay => '0'}, q{on_failure => 'page'});
 run_outcome($node, $one);

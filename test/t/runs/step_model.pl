@@ -249,9 +249,10 @@ BEGIN
 	FOR p IN SELECT * FROM plan
 		WHERE graph = (given->'graph')::int AND parent IS NOT DISTINCT FROM me.step AND given->'n' = '1' ORDER BY ordinal
 	LOOP
-		PERFORM recur.step(p.name, after => p.after, always => p.always, max_attempts => p.max_attempts,
-			handler => CASE WHEN NOT p.queue THEN 'work' END, queue => CASE WHEN p.queue THEN p.graph || ' ' || p.name END,
-			for_each => CASE WHEN p.fans_out THEN p.payloads END, payload => CASE WHEN NOT p.fans_out THEN p.payloads[1] END);
+		EXECUTE format('SELECT recur.step($1, after => $2, always => $3, max_attempts => $4, handler => $5, queue => $6, %s)',
+			CASE WHEN p.fans_out THEN 'for_each => $7' ELSE 'payload => $7[1]' END)
+		USING p.name, p.after, p.always, p.max_attempts, CASE WHEN NOT p.queue THEN 'work' END,
+			CASE WHEN p.queue THEN p.graph || ' ' || p.name END, p.payloads;
 	END LOOP;
 	IF fails(me) THEN
 		RAISE 'planned';

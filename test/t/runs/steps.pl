@@ -94,11 +94,13 @@ like(sql($node, "SELECT context FROM recur.job_errors JOIN recur.jobs ON id = jo
 my $declare = q{SELECT recur.step('from ' || attempt(), format('CALL note(''%s'')', attempt()))};
 my $fail_once = 'SELECT 1 / (attempt() - 1)';
 is(run("$declare; $fail_once", 2), 'succeeded: from 2 succeeded', 'the steps of a failed attempt are dropped');
-is(run("$declare; COMMIT; $fail_once", 2), 'succeeded: from 2 succeeded', 'even if it has committed them');
-is(run(qq{SELECT recur.step('outer', \$\$$declare; COMMIT; $fail_once\$\$)}, 2),
+is(run("$declare; COMMIT; $fail_once", 2), 'succeeded: from 1 succeeded', 'those that it has committed stay');
+my $from_the_top = 'SELECT recur.safe_to_repeat()';
+is(run("$from_the_top; $declare; COMMIT; $fail_once", 2), 'succeeded: from 2 succeeded', 'unless it starts again');
+is(run(qq{SELECT recur.step('outer', \$\$$from_the_top; $declare; COMMIT; $fail_once\$\$)}, 2),
 	'succeeded: outer succeeded, from 2 succeeded', 'also in a step');
 is(run("BEGIN; SAVEPOINT s; $declare; ROLLBACK TO s; COMMIT"), 'succeeded', 'a rollback to a savepoint drops one too');
-is(trail(), '2, 2, 2', 'and none of those ran');
+is(trail(), '2, 1, 2, 2', 'and none of those ran');
 
 my $snooze_once = q{SELECT recur.snooze('0') WHERE attempt() = 1};
 is(run("$declare; $snooze_once; CALL note('job')"), 'succeeded: from 1 succeeded, from 2 succeeded',
@@ -135,7 +137,8 @@ is(output_of(q{SELECT recur.set_output('1'); COMMIT; BEGIN; SELECT recur.set_out
 	'unless it is rolled back');
 is(output_of(q{SELECT recur.set_output('1'); DO $$ BEGIN PERFORM recur.set_output('2'), 1 / (attempt() - 1);
 	EXCEPTION WHEN division_by_zero THEN END $$}), 1, 'also by an exception block');
-is(output_of(q{SELECT recur.set_output('1'); COMMIT; SELECT 1/0}), '', 'a failed job has none');
+is(output_of(q{SELECT recur.set_output('1'); COMMIT; SELECT 1/0}), 1, 'a failed job has what it committed');
+is(output_of(q{SELECT recur.set_output('1'); SELECT 1/0}), '', 'and nothing else');
 
 # A cursor WITH HOLD runs at commit, when the job has been marked.
 is(refusal(q{DECLARE late CURSOR WITH HOLD FOR SELECT recur.step('late', 'SELECT')}) =~ s/ .*//r, 55000,
