@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness import Bench
-from measures import (growth, http_jobs, idle, kinds, latency, memory, neighbours, planner, rows,
-                      scheduling, snapshot, status, throughput, update, waiting)
+from measures import (after, bystander, flat, growth, http_jobs, idle, kinds, latency, memory,
+                      neighbours, planner, rows, scheduling, snapshot, status, throughput, update,
+                      waiting)
 from results import Row
 
 
@@ -33,6 +34,9 @@ MEASURES = {
     "snapshot": Measure(snapshot.snapshot),
     "backlogs": Measure(snapshot.backlogs, needs=("node",)),
     "waiting": Measure(waiting.waiting),
+    "flat": Measure(flat.flat),
+    "bystander": Measure(bystander.bystander),
+    "after": Measure(after.after),
     "idle": Measure(idle.cpu, peers_need=("pg_cron",)),
     "footprint": Measure(idle.footprint, peers_need=("pg_cron",)),
     "growth": Measure(growth.growth),

@@ -12,7 +12,7 @@ from systems import pg_recur
 CORE = "% of a core"
 
 
-def _share(server: Server, seconds: int, meanwhile: Callable[[], None]) -> float:
+def share_of_core(server: Server, seconds: int, meanwhile: Callable[[], None]) -> float:
     """Of all the workers, those that end in that time included."""
     def used() -> float:
         return (processes.cpu_seconds(pg_recur.workers(server))
@@ -40,8 +40,8 @@ def waiting(bench: Bench) -> list[Row]:
                 owner.run("SELECT recur.enqueue(queue => 'busy')")
                 time.sleep(0.05)
 
-            _share(server, 1, enqueue)
-            return {"queues": _share(server, seconds, enqueue)}
+            share_of_core(server, 1, enqueue)
+            return {"queues": share_of_core(server, seconds, enqueue)}
 
     def beside_cancels() -> dict[str, float]:
         with pg_recur.fresh(server, settings) as session, session.another() as owner:
@@ -53,7 +53,7 @@ def waiting(bench: Bench) -> list[Row]:
                 expect("cancelled jobs", owner.value(
                     "SELECT count(*) FILTER (WHERE recur.cancel(id)) FROM recur.jobs"), jobs)
                 wait_until("the jobs to be due", lambda: time.time() > due)
-                return {"cancels": _share(server, seconds, lambda: time.sleep(0.1))}
+                return {"cancels": share_of_core(server, seconds, lambda: time.sleep(0.1))}
 
     figures = bench.interleave([beside_queues, beside_cancels], rounds=1)
     return [Row(f"CPU at 20 enqueues a second, beside {queues:,} idle queues", CORE,
