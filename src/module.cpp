@@ -7,11 +7,14 @@
 #include "hooks/repairs.h"
 #include "hooks/updates.h"
 #include "ipc/counters.h"
+#include "ipc/dead_entries.h"
 #include "ipc/departures.h"
+#include "ipc/direct_writes.h"
 #include "ipc/on_commit.h"
 #include "ipc/pool.h"
 #include "ipc/progress.h"
 #include "ipc/queues.h"
+#include "ipc/running_counts.h"
 #include "launcher/launcher.h"
 #include "new_rows/reading.h"
 #include "pg/settings.h"
@@ -112,7 +115,10 @@ void _PG_init() {
     if (process_shared_preload_libraries_in_progress && !IsBinaryUpgrade) {
         recur::ipc::request_pool();
         recur::ipc::counters::request_memory();
+        recur::ipc::dead_entries::request_memory();
         recur::ipc::departures::request_memory();
+        recur::ipc::direct_writes::request_memory();
+        recur::ipc::running_counts::request_memory();
         recur::ipc::queues::request_memory();
         recur::ipc::progress::request_memory();
         recur::update::request_memory();

@@ -1,12 +1,13 @@
 // Changes that do not come through the functions: restoring, and a DBA's own statements.
+#include "ipc/direct_writes.h"
 #include "api/caller.h"
+#include "claim/restore_lock.h"
+#include "engine/engine.h"
+#include "gates/requests.h"
 #include "hooks/locks.h"
 #include "ipc/on_commit.h"
 #include "ipc/queues.h"
-#include "gates/requests.h"
-#include "claim/restore_lock.h"
 #include "update/versions.h"
-#include "engine/engine.h"
 
 namespace recur::api {
 
@@ -46,6 +47,7 @@ RECUR_SQL_FUNCTION(recur_guard_direct_write) {
     if (!superuser()) {
         hooks::refuse_direct_access(table);
     }
+    ipc::direct_writes::note();
     ipc::queues::note_unknown_change();
     if (TRIGGER_FIRED_FOR_ROW(trigger->tg_event) || update::is_in_own_script()) {
         return PointerGetDatum(nullptr);

@@ -3,10 +3,10 @@
 #include "api/caller.h"
 #include "engine/engine.h"
 #include "gates/limit_gate.h"
+#include "gates/limit_use.h"
 #include "gates/requests.h"
 #include "gates/reviews.h"
 #include "pg/role.h"
-#include "table/name_lock.h"
 
 namespace recur::api {
 
@@ -90,12 +90,10 @@ bool drop(Store& store, std::string_view name) {
     if (!limit || !lock_as_owner(store, *limit)) {
         return false;
     }
-    // Before the lock too, since enqueues would queue up behind the wait for it.
+    // Before too, since enqueues would queue up behind the wait for its users.
     refuse_if_in_use(store, name);
-    table::lock_name(Table::limits, name, ExclusiveLock);
+    gates::remove_limit(store, *limit);
     refuse_if_in_use(store, name);
-    store.remove_all(limit_start::by_key, {equal(limit_start::limit_name, name)});
-    store.remove(*limit);
     return true;
 }
 

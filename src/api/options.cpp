@@ -2,6 +2,7 @@
 
 #include "api/caller.h"
 #include "gates/limit_gate.h"
+#include "gates/limit_use.h"
 #include "pg/array.h"
 #include "pg/handler.h"
 #include "pg/payload_check.h"
@@ -9,7 +10,6 @@
 #include "pg/role.h"
 #include "pg/search_path.h"
 #include "pg/zone.h"
-#include "table/name_lock.h"
 
 namespace recur::api {
 
@@ -193,10 +193,8 @@ void require_limit(gates::Store& store, std::optional<std::string_view> name, Oi
     }
     // Before the lock too, so that nobody can hold up the removal of another's limit.
     for (const bool is_locked : {false, true}) {
-        if (is_locked) {
-            table::lock_name(jobs::Table::limits, *name, RowShareLock);
-        }
-        const auto limit = gates::find_limit(store, *name);
+        const auto limit =
+            is_locked ? gates::hold_limit(store, *name) : gates::find_limit(store, *name);
         if (!limit) {
             ereport(
                 ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),

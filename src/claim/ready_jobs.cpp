@@ -13,6 +13,14 @@
 namespace recur::claim {
 namespace {
 
+// By one claim, of jobs that turn out to be blocked, expired or the like.
+constexpr int kMostRemoved = 200;
+
+// Also when its limit blocks it instead.
+constexpr auto kChangedByStart =
+    table::columns(job::state, job::attempt, job::started_at, job::lease_expires_at, job::held,
+                   job::blocked_by, job::awaits, job::kept, job::delivery_key);
+
 uint32 hash_of_limit(const Row& job) {
     return table::name_lock(Table::limits, 0, job.get(job::limit_name),
                             job.find(job::limit_key).value_or(""))
@@ -124,17 +132,13 @@ std::optional<int> ReadyJobs::priority_to_relieve() {
     return next_at(oldest) < now_ - kLongWait ? std::optional(oldest) : std::nullopt;
 }
 
-Offer ReadyJobs::start_locked(Store& store, Row& job, const Event& event, WallTime started_at) {
-    const auto change = foresee(store, job, event, started_at);
-    if (!change) {
-        return Offer::deferred;
-    }
-    if (change->next.state != State::running || !job.has(job::limit_name)) {
-        carry_out(store, job, *change);
+Offer ReadyJobs::start_locked(Store& store, Row& job, const Transition& change) {
+    if (change.next.state != State::running || !job.has(job::limit_name)) {
+        carry_out(store, job, change);
         return is(job, State::running) ? Offer::taken : Offer::removed;
     }
     // A long line of jobs for one full key is blocked without a count for each.
-    if (full_key_ != hash_of_limit(job) && start_within_limit(store, job, *change)) {
+    if (full_key_ != hash_of_limit(job) && start_within_limit(store, job, change)) {
         return Offer::taken;
     }
     full_key_ = hash_of_limit(job);
@@ -151,16 +155,29 @@ Offer ReadyJobs::start_locked(Store& store, Row& job, const Event& event, WallTi
 }
 
 Offer ReadyJobs::start(Row& job, WallTime started_at, std::optional<WallTime> lease_expires_at) {
+    // The executor commits, and gives way if another role wants it, before it goes on.
+    if (removed_ >= kMostRemoved && !job.has(job::queue)) {
+        return Offer::enough;
+    }
     // The caller has judged this version. If another has come since, that was announced.
     const Lock lock = store_.lock_version(job, Wait::no);
     if (lock != Lock::taken) {
         return lock == Lock::busy ? Offer::locked : Offer::removed;
     }
+    const auto change = foresee(store_, job, {Event::start, lease_expires_at}, started_at);
+    if (!change) {
+        return Offer::deferred;
+    }
     Offer result = Offer::removed;
-    const bool written = contain_errors(store_, job.get(job::id), [&](Store& store) {
-        result = start_locked(store, job, {Event::start, lease_expires_at}, started_at);
-    });
-    return written ? result : Offer::removed;
+    const auto write = [&](Store& store) { result = start_locked(store, job, *change); };
+    if (change->next.state == State::running &&
+        !store_.runs_foreign_code(Table::jobs, kChangedByStart)) {
+        write(store_);
+    } else if (!contain_errors(store_, job.get(job::id), write)) {
+        result = Offer::removed;
+    }
+    removed_ += static_cast<int>(result == Offer::removed);
+    return result;
 }
 
 void for_each_owner_with_work(Store& store, void (*visit)(Oid, const ipc::Positions&)) {

@@ -128,7 +128,7 @@ private:
     void finish(const Pass& pass);
     [[nodiscard]] bool may_be_overdue_below(int priority) const;
     std::optional<int> priority_to_relieve();
-    Offer start_locked(Store& store, Row& job, const Event& event, WallTime started_at);
+    Offer start_locked(Store& store, Row& job, const Transition& change);
 
     Store& store_;
     Cursor& cursor_;
@@ -139,6 +139,7 @@ private:
     ipc::Positions first_seen_;
     std::array<std::optional<WallTime>, ipc::kPriorityLevels> next_at_{};  // of the levels scanned
     bool passed_locked_;
+    int removed_ = 0;
     std::optional<uint32> full_key_;  // a hash of the last limit and key that had no place
 };
 

@@ -97,16 +97,12 @@ bool apply(Store& store, Row& first, RunEvent event) {
     return is_possible;
 }
 
-bool insert_job(Store& store, Row& job, Blocker blocked_by) {
+void insert_job(Store& store, Row& job, Blocker blocked_by) {
     Assert(is_pending(job));
     job.set(job::id, store.next_id(Table::jobs));
     set_blocker(job, blocked_by);
     pass_gates(store, job, job, Arrival::inserted);
-    const auto change = write_new(store, job);
-    if (change) {
-        tell_watchers(store, *change);
-    }
-    return change.has_value();
+    tell_watchers(store, write_new(store, job));
 }
 
 void rewrite_job(Store& store, Row& job, const Row& before, const Effects& effects) {

@@ -34,9 +34,8 @@ inline bool block(Store& store, Row& job, Blocker word) {
     return apply(store, job, {Event::block, std::nullopt, word});
 }
 
-// Gives it an id. If it comes blocked, only the gates in front of that one have a say. False, with
-// nothing inserted, if it would hold a unique_key that may be taken.
-bool insert_job(Store& store, Row& job, Blocker blocked_by = kUnblocked);
+// Gives it an id. If it comes blocked, only the gates in front of that one have a say.
+void insert_job(Store& store, Row& job, Blocker blocked_by = kUnblocked);
 
 // Writes a change that leaves the job in its state. `before` is the row as it was locked.
 void rewrite_job(Store& store, Row& job, const Row& before, const Effects& effects = {});

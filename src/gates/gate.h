@@ -31,6 +31,7 @@ namespace recur::gates {
 using namespace jobs;
 
 class Store;
+class Sweep;
 class Watcher;
 
 // What a review may return, besides the time of a timer and kNever for "done".
@@ -52,7 +53,7 @@ struct Review {
     int64 id = 0;
     std::optional<std::string_view> name = std::nullopt;
     std::optional<std::string_view> key = std::nullopt;
-    int64 ended_job = 0;        // one whose end is all that has changed, which allows a short cut
+    int64 ended_job = 0;  // one whose end is all that has changed, or its run, for a short cut
     bool is_requested = false;  // it comes from recur.requests, and not from this transaction
 };
 
@@ -72,6 +73,7 @@ public:
     virtual WallTime review(Store& /*store*/, const Review& /*review*/) const { return kNever; }
 
     // Notes a review wherever one may be missing. The scheduler asks once a minute.
+    virtual void note_all(Store& store, Sweep& /*sweep*/) const { note_all(store); }
     virtual void note_all(Store& /*store*/) const {}
 
     // The same after the tables were written by hand, when nothing can be taken for granted. False

@@ -2,6 +2,7 @@
 
 #include "gates/events.h"
 #include "gates/requests.h"
+#include "gates/sweep.h"
 #include "job/options.h"
 #include "table/name_lock.h"
 
@@ -12,7 +13,7 @@ Keys key_of(const Row& job) { return {same_as(job::owner, job), same_as(job::uni
 
 bool is_follower(const Row& job) { return blocker_of(job) == kUniqueKey; }
 
-// Whoever gives a job the key does it under this lock, so a release never waits in the index.
+// Whoever gives a job the key does it under this lock.
 template <typename Action>
 auto with_key_locked(const Row& job, Action action) {
     return table::with_key_locked(Table::jobs, job.get(job::unique_key),
@@ -31,13 +32,22 @@ std::optional<Row> find_any_holder(Store& store, const Row& job) {
 
 // False if there is nobody to wait for.
 bool wait_for_new_holder(Store& store, const Row& job) {
-    return store.wait_for_writer(job::key_holder, key_of(job)) ||
-           store.wait_for_writer(job::key_runs, key_of(job));
+    const auto holder = find_any_holder(store, job);
+    if (holder && holder->presence == Presence::arriving) {
+        XactLockTableWait(HeapTupleHeaderGetXmin(holder->stored->t_data), nullptr, nullptr,
+                          XLTW_None);
+    }
+    return holder.has_value();
 }
 
 bool insert_as_holder(Store& store, Row& job) {
-    return with_key_locked(job,
-                           [&] { return !find_any_holder(store, job) && insert_job(store, job); });
+    return with_key_locked(job, [&] {
+        const bool is_free = !find_any_holder(store, job);
+        if (is_free) {
+            insert_job(store, job);
+        }
+        return is_free;
+    });
 }
 
 // `pending` is locked, and is to do the work of `job`, with all of its attempts.
@@ -118,10 +128,9 @@ std::optional<int64> follow(Store& store, Row& job, OnDuplicate policy) {
 }
 
 std::optional<int64> keep(Store& store, Row& job) {
-    for (const table::Index* index : {&job::key_holder, &job::key_runs, &job::key_followers}) {
-        if (const auto unfinished = store.first(*index, key_of(job))) {
-            return unfinished->get(job::id);
-        }
+    auto unfinished = find_holder(store, job);
+    if (unfinished || (unfinished = store.first(job::key_followers, key_of(job)))) {
+        return unfinished->get(job::id);
     }
     const bool inserted = !wait_for_new_holder(store, job) && insert_as_holder(store, job);
     return inserted ? job.find(job::id) : std::nullopt;
@@ -163,11 +172,13 @@ public:
         });
     }
 
-    void note_all(Store& store) const override {
-        store.for_each(job::key_followers, {}, [&](const Row& job) {
-            store.note({&kKeyGate, job.get(job::id)});
-            return Next::go_on;
-        });
+    void note_all(Store& store, Sweep& sweep) const override {
+        sweep.for_each_group(store, job::key_followers, {&job::owner, &job::unique_key},
+                             [&](const Keys& key) {
+                                 if (const auto oldest = store.first(job::key_followers, key)) {
+                                     store.note({this, oldest->get(job::id)});
+                                 }
+                             });
     }
 
     std::optional<Datum> owner_of(Store& store, const Review& review) const override {

@@ -1,9 +1,10 @@
 // The gate for unique_key. Of an owner's unfinished runs with one key, one holds it. The others
 // follow it, blocked, and the oldest takes the key when it is free.
 //
-// While the holder's first job is unfinished, a unique index enforces that. When that job ends and
-// has steps, it moves to another index, of the runs that hold a key. So whoever wants the key looks
-// in the two in that order, under a short lock that keeps a new holder from coming in between.
+// The holder is in one index while its first job is unfinished. When that job ends and has steps,
+// it moves to another. So whoever wants the key looks in the two in that order, at uncommitted rows
+// too, and under a short lock that keeps a new holder from coming in between. A unique index would
+// check each new holder against every earlier one that an old snapshot keeps.
 #pragma once
 
 #include "gates/store.h"

@@ -3,6 +3,7 @@
 #include "gates/events.h"
 #include "gates/limit_places.h"
 #include "gates/requests.h"
+#include "gates/sweep.h"
 #include "ipc/counters.h"
 #include "job/relief.h"
 #include "table/name_lock.h"
@@ -17,14 +18,11 @@ constexpr int64 kMostCompared = 64;
 constexpr int64 kEnoughReady = 8;
 constexpr Duration kRefillPause = 10ms;
 
+// The scheduler reviews a limit with more keys in several goes.
+constexpr int kKeysAtOnce = 200;
+
 // When several queues or owners wait for a key, the one with the best job has this long to itself.
 constexpr Duration kHeadStart = 100ms;
-
-// The jobs of one key that the same workers would start: those of one queue and owner.
-Keys rivals_of(const Row& job, Blocker gate) {
-    return {same_as(job::limit_name, job), blocked_by(gate), same_as(job::limit_key, job),
-            same_as(job::queue, job), same_as(job::owner, job)};
-}
 
 auto rank_of(const Row& job) { return std::pair(job.get(job::priority), position_of(job)); }
 
@@ -114,7 +112,8 @@ public:
             return kNever;
         }
         const auto limit = find_limit(store_, *review_.name);
-        places_ = count_places(store_, limit, review_.key, now_);
+        places_ = count_places(store_, limit, review_.key, now_,
+                               review_.is_requested ? Count::exactly : Count::at_least);
         keeps_order_ = limit && limit->find(limit::max_running) == 1;
         if (places_.free() > 0) {
             review_.is_requested ? release_for_all() : release_for_best();
@@ -132,9 +131,21 @@ public:
     }
 
 private:
-    // Backward, since the jobs that have been released leave dead entries at the front.
+    // Calls `visit` with the keys of the blocked jobs of each queue and owner.
+    template <typename Visit>
+    void for_each_line(Visit visit) {
+        store_.for_each_value(job::limit_pending, blocked_, job::queue, [&](const Keys& of_queue) {
+            store_.for_each_value(job::limit_pending, of_queue, job::owner, visit);
+        });
+    }
+
+    // Line by line, since only such a scan can jump over the entries of released jobs.
     bool has_blocked_jobs() {
-        return store_.first(job::limit_pending, blocked_, table::kBackward).has_value();
+        bool found = false;
+        for_each_line([&](const Keys& line) {
+            found = found || store_.first(job::limit_pending, line, table::kBackward);
+        });
+        return found;
     }
 
     int64 room_behind_ready_jobs(const Row& head) {
@@ -154,14 +165,12 @@ private:
     // Calls `visit` with the first blocked job of each queue and owner that has room, and the room.
     template <typename Visit>
     void for_each_head(Visit visit) {
-        store_.for_each_value(job::limit_pending, blocked_, job::queue, [&](const Keys& of_queue) {
-            store_.for_each_value(job::limit_pending, of_queue, job::owner, [&](const Keys& keys) {
-                if (const auto head = store_.first(job::limit_pending, keys)) {
-                    if (const int64 room = room_behind_ready_jobs(*head)) {
-                        visit(*head, room);
-                    }
+        for_each_line([&](const Keys& line) {
+            if (const auto head = store_.first(job::limit_pending, line)) {
+                if (const int64 room = room_behind_ready_jobs(*head)) {
+                    visit(*head, room);
                 }
-            });
+            }
         });
     }
 
@@ -199,6 +208,10 @@ private:
             if (released_ < goal) {
                 release_one(job);
             }
+            if (released_ < goal && store_.must_pause_after(released_)) {
+                repeat_by(now_);
+                return Next::stop;
+            }
             return released_ < goal && !(met_lock_ && keeps_order_) ? Next::go_on : Next::stop;
         });
         repeat_by(met_lock_ && released_ < goal ? kSoon : kNever);
@@ -232,13 +245,6 @@ private:
     WallTime again_ = kNever;
 };
 
-void note_keys(Store& store, std::string_view name) {
-    store.for_each_value(job::limit_pending, {equal(job::limit_name, name), blocked_by(kLimit)},
-                         job::limit_key, [&](const Keys& keys) {
-                             store.note({&kLimitGate, 0, name, keys.find(job::limit_key)});
-                         });
-}
-
 constexpr std::array kWords{kLimit};
 
 class LimitGate : public Gate {
@@ -257,6 +263,10 @@ public:
         if (!before.has(job::limit_name) || is_finished(before)) {
             return;
         }
+        if (is(before, State::running) &&
+            (change.kind == Change::erased || !is(change.job, State::running))) {
+            note_end(before);
+        }
         const bool was_free = !before.get(job::held);
         const bool is_taken_back = change.job.get(job::held) && !holds(change.job);
         if (change.kind == Change::erased ||
@@ -271,10 +281,14 @@ public:
         return LimitReview(store, review).run();
     }
 
-    void note_all(Store& store) const override {
-        store.for_each_value(job::limit_pending, {}, job::limit_name, [&](const Keys& keys) {
-            note_keys(store, *keys.find(job::limit_name));
-        });
+    void note_all(Store& store, Sweep& sweep) const override {
+        sweep.for_each_group(
+            store, job::limit_pending, {&job::limit_name, &job::blocked_by, &job::limit_key},
+            [&](const Keys& keys) {
+                if (keys.find(job::blocked_by) == kLimit) {
+                    store.note({this, 0, keys.find(job::limit_name), keys.find(job::limit_key)});
+                }
+            });
     }
 
     std::optional<Datum> owner_of(Store& store, const Review& review) const override {
@@ -289,8 +303,19 @@ class WholeLimit : public Watcher {
 public:
     constexpr WholeLimit() : Watcher("limit_all", Subject::name) {}
 
+    // Its `key` is the last that has been reviewed.
     WallTime review(Store& store, const Review& review) const override {
-        note_keys(store, *review.name);
+        const Keys blocked{equal(job::limit_name, review.name), blocked_by(kLimit)};
+        auto key = review.key ? std::optional(equal(job::limit_key, review.key)) : std::nullopt;
+        for (int noted = 1;
+             (key = store.next_value(job::limit_pending, blocked, job::limit_key, key)); noted++) {
+            const MaybeKey text = Keys{*key}.find(job::limit_key);
+            store.note({&kLimitGate, 0, review.name, text});
+            if (text && noted >= kKeysAtOnce && store.is_in_a_hurry()) {
+                request_review(store, {this, 0, review.name, text});
+                break;
+            }
+        }
         return kNever;
     }
 
@@ -330,30 +355,9 @@ bool start_within_limit(Store& store, Row& job, const Transition& start) {
             return false;
         }
         carry_out(store, job, start);
-        if (limit && limit->has(limit::rate)) {
-            record_start(store, *limit, key, places);
-        }
+        note_start(store, limit, job, places);
         return true;
     });
-}
-
-bool limit_is_in_use(Store& store, std::string_view name, bool (*ignores)(Datum owner)) {
-    bool found = false;
-    const auto look_at = [&](const table::Opaque& column) {
-        return [&, owner = &column](const Row& user) {
-            found = found || ignores == nullptr || !ignores(user.get(*owner));
-            return found ? Next::stop : Next::go_on;
-        };
-    };
-    store.for_each(schedule::by_limit, {equal(schedule::limit_name, name)},
-                   look_at(schedule::owner));
-    table::with_one_snapshot([&](Snapshot snapshot) {
-        for (const table::Index* index : {&job::limit_pending, &job::limit_running}) {
-            store.for_each(*index, {equal(job::limit_name, name)}, look_at(job::owner),
-                           {ForwardScanDirection, false, snapshot});
-        }
-    });
-    return found;
 }
 
 }  // namespace recur::gates

@@ -1,5 +1,9 @@
 #include "gates/limit_places.h"
 
+#include "ipc/direct_writes.h"
+#include "ipc/running_counts.h"
+#include "table/name_lock.h"
+
 namespace recur::gates {
 namespace {
 
@@ -7,6 +11,18 @@ namespace {
 constexpr Duration kClockSlack = 60s;
 
 constexpr int kPruneBatch = 1000;
+
+// A limit that is no wider is always counted.
+constexpr int kNarrow = 64;
+
+uint64 shared_name(std::string_view name, MaybeKey key) {
+    using namespace ipc::direct_writes;
+    return add_to_name(add_to_name(seed_for(table::catalog::table_oid(Table::jobs)), name), key);
+}
+
+uint64 shared_name(const Row& job) {
+    return shared_name(job.get(job::limit_name), job.find(job::limit_key));
+}
 
 void count_running(Store& store, const Row& limit, MaybeKey key, Places& places) {
     places.by_running = limit.get(limit::max_running);
@@ -19,6 +35,23 @@ void count_running(Store& store, const Row& limit, MaybeKey key, Places& places)
             return Next::go_on;
         },
         table::kWithUncommitted);
+}
+
+void count_wide(Store& store, const Row& limit, MaybeKey key, Count count, Places& places) {
+    const std::string_view name = limit.get(limit::name);
+    const uint64 shared = shared_name(name, key);
+    const int64 width = limit.get(limit::max_running);
+    if (const auto taken = ipc::running_counts::at_most(shared);
+        count == Count::at_least && taken && *taken < width) {
+        places.by_running = width - *taken;
+        places.unsure = 1;
+        return;
+    }
+    table::with_key_locked(Table::limits, name, key.value_or(""), [&] {
+        count_running(store, limit, key, places);
+        ipc::running_counts::set(shared, width - places.by_running);
+        return true;
+    });
 }
 
 // Starts are numbered, so the two ends of the stretch give its count. One that was rolled back
@@ -43,9 +76,12 @@ void count_starts(Store& store, const Row& limit, MaybeKey key, WallTime now, Pl
 
 }  // namespace
 
-Places count_places(Store& store, const std::optional<Row>& limit, MaybeKey key, WallTime now) {
+Places count_places(Store& store, const std::optional<Row>& limit, MaybeKey key, WallTime now,
+                    Count count) {
     Places places;
-    if (limit && limit->has(limit::max_running)) {
+    if (limit && limit->find(limit::max_running) > kNarrow) {
+        count_wide(store, *limit, key, count, places);
+    } else if (limit && limit->has(limit::max_running)) {
         count_running(store, *limit, key, places);
     }
     if (limit && limit->has(limit::rate)) {
@@ -54,16 +90,23 @@ Places count_places(Store& store, const std::optional<Row>& limit, MaybeKey key,
     return places;
 }
 
-void record_start(Store& store, const Row& limit, MaybeKey key, const Places& places) {
+void note_start(Store& store, const std::optional<Row>& limit, const Row& job,
+                const Places& places) {
+    ipc::running_counts::note_start(shared_name(job));
+    if (!limit || !limit->has(limit::rate)) {
+        return;
+    }
     const WallTime now = std::max(pg::now(), places.last_start);
     Row start(Table::limit_starts);
-    start.copy(limit_start::limit_name, limit, limit::name);
-    start.set(limit_start::limit_key, key.value_or(""));
+    start.copy(limit_start::limit_name, job, job::limit_name);
+    start.set(limit_start::limit_key, job.find(job::limit_key).value_or(""));
     start.set(limit_start::started_at, now);
     start.set(limit_start::number, places.last_number + 1);
-    start.set(limit_start::expires_at, add(now, pg::duration_of(limit.get(limit::per))));
+    start.set(limit_start::expires_at, add(now, pg::duration_of(limit->get(limit::per))));
     store.insert(start);
 }
+
+void note_end(const Row& job) { ipc::running_counts::note_end(shared_name(job)); }
 
 bool prune_limit_starts(Store& store) {
     int removed = 0;

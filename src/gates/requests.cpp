@@ -18,6 +18,7 @@ Row new_request(std::string_view action, WallTime due_at) {
     request.set(request::id, OidFunctionCall0(F_GEN_RANDOM_UUID));
     request.set(request::action, action);
     request.set(request::due_at, due_at);
+    request.set(request::made_at, pg::now());
     return request;
 }
 
@@ -67,10 +68,9 @@ void request_review(Store& store, const Review& review, WallTime due_at) {
         return;
     }
     Row request = new_request(review.watcher->action, due_at);
-    if (subject == Subject::name) {
-        request.set(request::limit_name, review.name);
-        request.set(request::limit_key, review.key);
-    } else {
+    request.set(request::limit_name, review.name);
+    request.set(request::limit_key, review.key);
+    if (subject != Subject::name) {
         request.set(id_column(subject), review.id);
     }
     insert(store, request);

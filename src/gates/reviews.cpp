@@ -1,6 +1,7 @@
 #include "gates/reviews.h"
 
 #include "gates/requests.h"
+#include "gates/sweep.h"
 #include "ipc/on_commit.h"
 
 namespace recur::gates {
@@ -50,13 +51,12 @@ WallTime carry_out_request(Store& store, const Row& request) {
                : again;
 }
 
-// True if it has been dealt with, for now or for good.
-bool work_on(Store& store, Row& request, ScanEnd& end) {
+void work_on(Store& store, Row& request, ScanEnd& end) {
     const Lock lock = store.lock(request, Wait::no);
     const WallTime again = lock == Lock::taken ? carry_out_request(store, request) : kStands;
     end.passed_locked = end.passed_locked || lock == Lock::busy || again == kSoon;
     if (again == kStands || again == kSoon) {
-        return false;
+        return;
     }
     if (again == kNever) {
         store.remove(request);
@@ -65,7 +65,6 @@ bool work_on(Store& store, Row& request, ScanEnd& end) {
         store.update(request);
         end.next_at = std::min(end.next_at, again);
     }
-    return true;
 }
 
 }  // namespace
@@ -89,24 +88,42 @@ void run_reviews(Store& store) {
 }
 
 void review_all_gates(Store& store) {
-    for (const Watcher* watcher : store.wiring().watchers) {
-        watcher->note_all(store);
+    for (Sweep sweep; !sweep.go_on(store);) {
+        run_reviews(store);
     }
     run_reviews(store);
 }
 
 ScanEnd carry_out_requests(Store& store, WallTime now) {
-    ScanEnd end;
-    int done = 0;
-    store.for_each(request::due, {}, [&](Row& request) {
-        if (request.get(request::due_at) > now || done == kBatch) {
-            end.next_at = std::min(end.next_at, request.get(request::due_at));
-            end.is_more_left = done == kBatch;
+    // Requests that meet locks stay, and there may be more of them than fit in a batch. So the next
+    // batch goes on behind this one, and the front gets another look after that.
+    static std::optional<std::pair<WallTime, WallTime>> stopped_at;
+    const auto from = std::exchange(stopped_at, std::nullopt);
+    ScanEnd end{kNever, from.has_value()};
+    int seen = 0;
+    const auto visit = [&](Row& request) {
+        const std::pair place(request.get(request::due_at), request.get(request::made_at));
+        end.is_more_left = place.first <= now && seen > 0 && (!from || *from < place) &&
+                           (seen >= kBatch || store.is_out_of_time());
+        if (place.first > now || end.is_more_left) {
+            end.next_at = std::min(end.next_at, place.first);
+            stopped_at = end.is_more_left ? std::optional(place) : std::nullopt;
             return Next::stop;
         }
-        done += static_cast<int>(work_on(store, request, end));
+        seen++;
+        work_on(store, request, end);
+        run_reviews(store);
         return Next::go_on;
-    });
+    };
+    if (from) {
+        store.for_each(
+            request::due,
+            {equal(request::due_at, from->first), at_least(request::made_at, from->second)}, visit);
+    }
+    if (!end.is_more_left) {
+        store.for_each(request::due, from ? Keys{above(request::due_at, from->first)} : Keys{},
+                       visit);
+    }
     return end;
 }
 

@@ -9,7 +9,7 @@ namespace recur::gates {
 // A store does this when it closes. Call it earlier to see the results.
 void run_reviews(Store& store);
 
-// Mends what a lost request has left blocked.
+// Mends what a lost request has left blocked. The scheduler uses a Sweep, a batch at a time.
 void review_all_gates(Store& store);
 
 // Carries out a bounded batch of the requests that are due.

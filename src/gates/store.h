@@ -19,21 +19,37 @@ public:
 
     [[nodiscard]] bool has_notes() const { return reviews_done_ < list_length(reviews_); }
 
+    // For the scheduler, which serves everyone: a long review then leaves its rest to a request.
+    void hurry(Duration limit) { deadline_ = pg::steady_now() + limit; }
+    [[nodiscard]] bool is_in_a_hurry() const { return deadline_.has_value(); }
+    [[nodiscard]] bool is_out_of_time() const {
+        return deadline_ && *deadline_ <= pg::steady_now();
+    }
+
+    // For a loop over jobs, which gets some done however late it begins.
+    [[nodiscard]] bool must_pause_after(int64 jobs) const {
+        return jobs > 0 && jobs % 64 == 0 && is_out_of_time();
+    }
+
 private:
     const Wiring& wiring_;
+    std::optional<SteadyTime> deadline_;
     List* reviews_ = NIL;
     int reviews_done_ = 0;
 };
 
-// Calls `visit` with kUnblocked, and with each word of the gates behind this one. A job that the
-// gate has let through has one of those.
+// Calls `visit` with kUnblocked, and with each word of the gates behind the one that has `word`. A
+// job which that gate has let through has one of those.
 template <typename Visit>
-void for_each_word_behind(const Store& store, const Gate& gate, Visit visit) {
+void for_each_word_behind(const Store& store, Blocker word, Visit visit) {
     visit(kUnblocked);
     const Span<const Gate*> all = store.wiring().gates;
-    std::for_each(std::find(all.begin(), all.end(), &gate) + 1, all.end(), [&](const Gate* later) {
-        std::for_each(later->words.begin(), later->words.end(), visit);
-    });
+    const auto has_word = [&](const Gate* gate) {
+        return std::count(gate->words.begin(), gate->words.end(), word) > 0;
+    };
+    std::for_each(
+        std::find_if(all.begin(), all.end(), has_word) + 1, all.end(),
+        [&](const Gate* later) { std::for_each(later->words.begin(), later->words.end(), visit); });
 }
 
 inline bool is_held_in_front(const Store& store, const Gate& gate, const Row& job) {

@@ -90,7 +90,7 @@ bool from_pending(Life& job, const Event& event, WallTime now) {
             job.blocked_by = event.blocker;
             return event.blocker != kUnblocked;
         case Event::release:
-            job.run_at = std::max(job.run_at, event.time.value_or(kLongAgo));
+            job.run_at = job.run_at <= now ? event.time.value_or(job.run_at) : job.run_at;
             return std::exchange(job.blocked_by, kUnblocked) != jobs::kUnblocked;
         case Event::start:
             return start(job, event, now);

@@ -65,13 +65,9 @@ bool advance_run(Row& first, RunEvent event) {
     return next.has_value();
 }
 
-std::optional<Change> write_new(table::Store& store, Row& job) {
-    if (!job.has(job::unique_key) || job.find(job::blocked_by) == job::unique_key.name) {
-        store.insert(job);
-    } else if (!store.try_insert(job, job::key_holder)) {
-        return std::nullopt;
-    }
-    return Change{Change::inserted, job, job};
+Change write_new(table::Store& store, Row& job) {
+    store.insert(job);
+    return {Change::inserted, job, job};
 }
 
 void write(table::Store& store, Row& job, const Change& change) {

@@ -39,8 +39,7 @@ void set_blocker(Row& job, Blocker blocker);
 std::optional<Effects> advance(Row& job, const Event& event);
 bool advance_run(Row& first, RunEvent event);
 
-// Nothing, with nothing inserted, if it would hold a unique_key that may be taken.
-std::optional<Change> write_new(table::Store& store, Row& job);
+Change write_new(table::Store& store, Row& job);
 
 // `job` is locked, and is `change.job`.
 void write(table::Store& store, Row& job, const Change& change);

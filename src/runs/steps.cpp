@@ -128,7 +128,8 @@ public:
     constexpr DeclaredSteps() : Watcher("", Subject::nothing) {}
 
     void amend(Store& store, const Change& change, Row& job) const override {
-        if (change.effects.start_afresh) {
+        // Those of an `always` step that runs again have had their turn, and stay.
+ if (change.effects.start_afresh && !job.has(job::run_id)) {
             drop_steps_since(store, job, 0);
         } else if (change.effects.drop_steps) {
             if (const auto first_attempt = position::first_attempt_to_undo(store, change.before)) {
@@ -179,6 +180,9 @@ void declare_step(Store& store, const Row& declarer, const StepDeclaration& decl
     step.copy(step::declared_in, declarer, job::attempt);
     step.set(step::released, false);
     step.set(step::repeating, false);
+    step.set(step::is_over, false);
+    step.set(step::is_broken, false);
+    step.set(step::awaits, kDeclarer);
     while (!store.insert_unless_taken(step, step::by_run, name_in_run(run_id, declared.name))) {
         if (store.first(step::by_run, name_in_run(run_id, declared.name))) {
             ereport(

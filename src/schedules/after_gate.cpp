@@ -2,6 +2,7 @@
 
 #include "gates/events.h"
 #include "gates/requests.h"
+#include "gates/sweep.h"
 #include "pg/array.h"
 #include "pg/role.h"
 
@@ -180,8 +181,8 @@ public:
         return again;
     }
 
-    void note_all(Store& store) const override {
-        store.for_each_value(job::awaiting, {}, job::awaits, [&](const Keys& keys) {
+    void note_all(Store& store, Sweep& sweep) const override {
+        sweep.for_each_group(store, job::awaiting, {&job::awaits}, [&](const Keys& keys) {
             store.note({this, 0, keys.find(job::awaits)});
         });
     }

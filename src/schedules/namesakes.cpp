@@ -40,7 +40,7 @@ bool forget_finished_predecessor(Store& store, const Gate& turn_gate, Row& sched
         const table::View view{ForwardScanDirection, true, snapshot};
         const Keys of_predecessor{equal(job::schedule_id, *predecessor)};
         // One that is pending has been refunded or retried, and is about to start.
-        for_each_word_behind(store, turn_gate, [&](Blocker word) {
+        for_each_word_behind(store, *turn_gate.words.begin(), [&](Blocker word) {
             store.for_each(job::turns, of_predecessor.with(blocked_by(word)), look, view);
         });
         store.for_each(job::open_runs, of_predecessor, look, view);

@@ -3,6 +3,7 @@
 #include "gates/events.h"
 #include "gates/requests.h"
 #include "gates/step_gate.h"
+#include "gates/sweep.h"
 #include "schedules/namesakes.h"
 #include "schedules/own_jobs.h"
 #include "schedules/saving.h"
@@ -92,7 +93,7 @@ private:
     // Those that are running or ready, or that a later gate blocks.
     template <typename Visit>
     void for_each_let_through(Visit visit, const View& view = {}) {
-        for_each_word_behind(store_, kTurnGate, [&](Blocker word) { for_each(word, visit, view); });
+        for_each_word_behind(store_, kOverlap, [&](Blocker word) { for_each(word, visit, view); });
     }
 
     // The job that ended had the turn alone, so the next is the one after it. Starting there passes
@@ -299,12 +300,6 @@ bool review_by_id(Store& store, int64 schedule_id, bool is_thorough, int64 ended
            TurnReview(store, *schedule, Wait::no, is_thorough).run(ended_job);
 }
 
-template <typename Visit>
-void for_each_schedule_with_jobs(Store& store, Visit visit) {
-    store.for_each_value(job::turns, {}, job::schedule_id,
-                         [&](const Keys& keys) { visit(*keys.find(job::schedule_id)); });
-}
-
 constexpr std::array kWords{kPause, kOverlap};
 
 class TurnGate : public Gate {
@@ -358,16 +353,19 @@ public:
         return review_by_id(store, review.id, false, review.ended_job) ? kNever : kSoon;
     }
 
-    void note_all(Store& store) const override {
-        for (const table::Index* index : {&schedule::all_waiting, &schedule::successors}) {
-            store.for_each(*index, {}, [&](const Row& schedule) {
-                store.note({&kTurnGate, schedule.get(schedule::id)});
-                return Next::go_on;
+    void note_all(Store& store, Sweep& sweep) const override {
+        const auto note_schedule = [&](const table::Index& index, const table::AnyColumn& column) {
+            sweep.for_each_group(store, index, {&column}, [&](const Keys& keys) {
+                if (const auto schedule = store.first(index, keys, table::kBackward)) {
+                    store.note({this, schedule->get(schedule::id)});
+                }
             });
-        }
-        for_each_schedule_with_jobs(store, [&](int64 id) {
-            if (store.first(job::turns, turns_of(id, kOverlap))) {
-                store.note({&kTurnGate, id});
+        };
+        note_schedule(schedule::all_waiting, schedule::id);
+        note_schedule(schedule::successors, schedule::predecessor_id);
+        sweep.for_each_group(store, job::turns, {&job::schedule_id}, [&](const Keys& keys) {
+            if (store.first(job::turns, keys.with(blocked_by(kOverlap)))) {
+                store.note({this, *keys.find(job::schedule_id)});
             }
         });
     }
@@ -379,7 +377,8 @@ public:
                 complete = review_by_id(own, id, true, 0) && complete;
             });
         };
-        for_each_schedule_with_jobs(store, mend_one);
+        store.for_each_value(job::turns, {}, job::schedule_id,
+                             [&](const Keys& keys) { mend_one(*keys.find(job::schedule_id)); });
         store.for_each(schedule::all_waiting, {}, [&](const Row& schedule) {
             mend_one(schedule.get(schedule::id));
             return Next::go_on;

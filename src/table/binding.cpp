@@ -88,7 +88,32 @@ bool is_foreign(Node* node, void* /*unused*/) {
 
 bool is_foreign(void* expression) { return is_foreign(static_cast<Node*>(expression), nullptr); }
 
-void bind_indexes(Binding& binding, Relation relation) {
+bool is_users_function(Oid function, void* /*unused*/) { return function >= FirstNormalObjectId; }
+
+bool may_change_its_mind(Node* node, void* /*unused*/) {
+    return node != nullptr &&
+           (IsA(node, CoerceToDomain) || (IsA(node, Var) && castNode(Var, node)->varattno <= 0) ||
+            check_functions_in_node(node, is_users_function, nullptr) ||
+            expression_tree_walker(node, pg::compat::as_walker(may_change_its_mind), nullptr));
+}
+
+void note_foreign_code(Binding& binding, void* expression, bool is_validated) {
+    auto* node = static_cast<Node*>(expression);
+    binding.runs_foreign_code = true;
+    pull_varattnos(node, 1, &binding.foreign_inputs);
+    binding.may_refuse_any_update = binding.may_refuse_any_update || !is_validated ||
+                                    contain_mutable_functions(node) ||
+                                    may_change_its_mind(node, nullptr);
+}
+
+const Index* our_index(const Layout& layout, const char* name) {
+    const auto* found =
+        std::find_if(layout.indexes.begin(), layout.indexes.end(),
+                     [&](const Index* each) { return strcmp(each->name, name) == 0; });
+    return found != layout.indexes.end() ? *found : nullptr;
+}
+
+void bind_indexes(Binding& binding, const Layout& layout, Relation relation) {
     List* oids = RelationGetIndexList(relation);
     binding.indexes = static_cast<BoundIndex*>(palloc(sizeof(BoundIndex) * list_length(oids)));
     ListCell* cell = nullptr;
@@ -99,10 +124,22 @@ void bind_indexes(Binding& binding, Relation relation) {
         if (is_plain) {
             info->ii_PredicateState = ExecInitQual(info->ii_Predicate, nullptr);
             info->ii_ExpressionsState = ExecInitExprList(info->ii_Expressions, nullptr);
+        } else {
+            note_foreign_code(binding, list_concat_copy(info->ii_Predicate, info->ii_Expressions),
+                              index->rd_index->indisvalid);
+            for (int i = 0; i < info->ii_NumIndexAttrs; i++) {
+                binding.foreign_inputs =
+                    bms_add_member(binding.foreign_inputs, info->ii_IndexAttrNumbers[i] -
+                                                               FirstLowInvalidHeapAttributeNumber);
+            }
         }
-        binding.runs_foreign_code = binding.runs_foreign_code || !is_plain;
-        binding.indexes[binding.index_count++] = {
-            lfirst_oid(cell), pstrdup(RelationGetRelationName(index)), info, is_plain, nullptr, {}};
+
+        binding.indexes[binding.index_count++] = {lfirst_oid(cell),
+                                                  info,
+                                                  is_plain,
+                                                  our_index(layout, RelationGetRelationName(index)),
+                                                  false,
+                                                  {}};
         index_close(index, AccessShareLock);
     }
 }
@@ -115,7 +152,9 @@ void bind_checks(Binding& binding, Relation relation) {
         const ConstrCheck& check = constraints->check[i];
         Expr* condition = expression_planner(static_cast<Expr*>(stringToNode(check.ccbin)));
         const bool is_plain = !is_foreign(condition);
-        binding.runs_foreign_code = binding.runs_foreign_code || !is_plain;
+        if (!is_plain) {
+            note_foreign_code(binding, condition, check.ccvalid);
+        }
         binding.checks[i] = {pstrdup(check.ccname), condition,
                              is_plain ? ExecInitExpr(condition, nullptr) : nullptr};
     }
@@ -126,7 +165,7 @@ Binding* bind(Table table, Relation relation) {
     bind_columns(*binding, layout_of(table), relation);
     // Compiling an expression checks EXECUTE on its functions, which a DBA may have revoked.
     pg::as_role(relation->rd_rel->relowner, [&] {
-        bind_indexes(*binding, relation);
+        bind_indexes(*binding, layout_of(table), relation);
         bind_checks(*binding, relation);
     });
     return binding;

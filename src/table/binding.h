@@ -8,10 +8,10 @@ namespace recur::table {
 
 struct BoundIndex {
     Oid oid;
-    const char* name;
     IndexInfo* info;
     bool is_compiled;                        // its predicate and expressions are, in `info`
-    const Index* checked_as;                 // once its definition has been found to be that one's
+    const Index* named_as;                   // ours of that name, if there is one
+    bool is_checked;                         // its definition has been found to be that one's
     std::array<int8, INDEX_MAX_KEYS> slots;  // of its key columns, once checked
 };
 
@@ -25,6 +25,10 @@ struct Binding {
     std::array<AttrNumber, kMostColumns> attributes;  // by slot
     bool is_identical;       // the table has our columns and no others, in the order of their slots
     bool runs_foreign_code;  // a write evaluates an expression that a DBA has added
+    // Such an expression has accepted each row that is there, so it accepts an update that leaves
+    // these attributes alone. Not so if it calls a user's function, or has not been validated.
+    Bitmapset* foreign_inputs;
+    bool may_refuse_any_update;
     BoundIndex* indexes;
     int index_count;
     BoundCheck* checks;

@@ -109,7 +109,7 @@ void check_index(const Binding& binding, BoundIndex& bound, Relation heap, Relat
             std::find(binding.attributes.begin(), binding.attributes.end(), attribute_of(index, i));
         bound.slots[i] = static_cast<int8>(attribute - binding.attributes.begin());
     }
-    bound.checked_as = &wanted;
+    bound.is_checked = true;
 }
 
 }  // namespace recur::table

@@ -78,4 +78,11 @@ private:
     int count_ = 0;
 };
 
+// An index that is shared by all roles has role_oid(owner), and a key has the role.
+inline bool is_role_oid(Relation index, int column) {
+    return index->rd_index->indkey.values[column] == 0;
+}
+
+void fill_scan_key(ScanKeyData& filled, Relation index, int column, const Key& key);
+
 }  // namespace recur::table

@@ -1,33 +1,15 @@
 // Store: searching the indexes.
 #include "pg/compat.h"
 #include "pg/role.h"
+#include "table/shortcuts.h"
 #include "table/store.h"
 
 namespace recur::table {
 namespace {
 
-// An index that is shared by all roles has role_oid(owner), and a key has the role.
-bool is_role_oid(Relation index, int column) { return index->rd_index->indkey.values[column] == 0; }
-
 int column_in(const BoundIndex& index, const AnyColumn& column) {
     const auto* found = std::find(index.slots.begin(), index.slots.end(), column.slot);
     return found != index.slots.end() ? static_cast<int>(found - index.slots.begin()) : -1;
-}
-
-void fill_scan_key(ScanKeyData& filled, Relation index, int column, const Key& key) {
-    const auto number = static_cast<AttrNumber>(column + 1);
-    if (key.value.isnull) {
-        ScanKeyEntryInitialize(&filled, SK_ISNULL | SK_SEARCHNULL, number, InvalidStrategy,
-                               InvalidOid, InvalidOid, InvalidOid, 0);
-        return;
-    }
-    const Oid type = index->rd_opcintype[column];
-    const Oid comparison = get_opcode(get_opfamily_member(index->rd_opfamily[column], type, type,
-                                                          static_cast<int16>(key.strategy)));
-    ScanKeyEntryInitialize(
-        &filled, 0, number, key.strategy, InvalidOid, index->rd_indcollation[column], comparison,
-        is_role_oid(index, column) ? ObjectIdGetDatum(pg::role_oid(key.value.value))
-                                   : key.value.value);
 }
 
 // Returns every version of a row that anyone could still see.
@@ -87,33 +69,62 @@ void Store::detoast(Row& row) {
 
 // A scan under an MVCC snapshot would take predicate locks, and unrelated SERIALIZABLE jobs would
 // then conflict through these tables. Those too fetch every version, and presence() tests it.
-Scan::Scan(Table table, const Binding* binding, Relation heap, Relation index, ScanKeyData* keys,
-           int key_count, const View& view)
-    : table_(table), binding_(binding), view_(view), slot_(table_slot_create(heap, nullptr)) {
+Scan::Scan(const Index& index, const Binding* binding, Relation heap, Relation index_relation,
+           ScanKeyData* keys, int key_count, const View& view)
+    : table_(index.table),
+      binding_(binding),
+      view_(view),
+      // An earlier snapshot may still see what is known to be dead.
+      shortcuts_(view.snapshot == nullptr
+                     ? Shortcuts::create(index, index_relation, keys, key_count, view.direction)
+                     : nullptr),
+      slot_(table_slot_create(heap, nullptr)) {
     view_.snapshot =
         RegisterSnapshot(view.snapshot != nullptr ? view.snapshot : GetLatestSnapshot());
-    const bool tests_itself = view.with_uncommitted || IsolationIsSerializable();
-    scan_ = begin_index_scan(heap, index, tests_itself ? all_versions(heap) : view_.snapshot, keys,
-                             key_count);
+    if (is_watched()) {
+        shortcuts_->after_snapshot();
+    }
+    const bool tests_itself = view.with_uncommitted || is_watched() || IsolationIsSerializable();
+    scan_ = begin_index_scan(heap, index_relation,
+                             tests_itself ? all_versions(heap) : view_.snapshot, keys, key_count);
 }
 
-// An index scan allocates as it goes, and that must outlive the row.
+bool Scan::is_watched() const { return shortcuts_ != nullptr && shortcuts_->is_watched(); }
+
+// index_getnext_slot(), but it counts the entries that PostgreSQL has to keep.
 bool Scan::fetch_version() {
-    MemoryContext caller = MemoryContextSwitchTo(memory_);
-    const bool found = index_getnext_slot(scan_, view_.direction, slot_);
-    MemoryContextSwitchTo(caller);
-    return found;
+    while (scan_->xs_heap_continue || index_getnext_tid(scan_, view_.direction) != nullptr) {
+        if (index_fetch_heap(scan_, slot_)) {
+            return true;
+        }
+        if (shortcuts_ != nullptr && !is_watched() && !scan_->kill_prior_tuple) {
+            shortcuts_->count_dead();
+        }
+    }
+    return false;
 }
 
-// Nothing for a version that the scan passes over.
+bool Scan::jump() {
+    std::array<ScanKeyData, Shortcuts::kMostKeys> keys;
+    const int count = is_watched() ? shortcuts_->next_keys(keys) : 0;
+    if (count > 0) {
+        IndexScanDesc ended =
+            std::exchange(scan_, begin_index_scan(scan_->heapRelation, scan_->indexRelation,
+                                                  scan_->xs_snapshot, keys.data(), count));
+        index_endscan(ended);
+    }
+    return count > 0;
+}
+
+// Nothing for a version that is dead.
 std::optional<Presence> Scan::presence() const {
     if (scan_->xs_snapshot == view_.snapshot) {
         return Presence::settled;
     }
     const bool is_visible =
         table_tuple_satisfies_snapshot(scan_->heapRelation, slot_, view_.snapshot);
-    if (!view_.with_uncommitted) {
-        return is_visible ? std::optional(Presence::settled) : std::nullopt;
+    if (is_visible && !view_.with_uncommitted) {
+        return Presence::settled;
     }
     if (is_visible) {
         SnapshotData dirty;
@@ -130,20 +141,45 @@ std::optional<Presence> Scan::presence() const {
                : std::nullopt;
 }
 
-std::optional<Row> Scan::next() {
-    while (fetch_version()) {
+std::optional<Presence> Scan::next_live_version() {
+    for (;;) {
         CHECK_FOR_INTERRUPTS();
-        if (const auto found = presence()) {
-            std::optional<Row> row(std::in_place, table_);
-            read_row(*binding_, slot_, *row);
-            row->presence = *found;
-            return row;
+        if (!fetch_version()) {
+            if (!jump()) {
+                return std::nullopt;
+            }
+        } else if (const auto found = presence()) {
+            if (is_watched()) {
+                shortcuts_->pass_live(slot_);
+            }
+            if (*found != Presence::arriving || view_.with_uncommitted) {
+                return found;
+            }
+        } else if (is_watched() && shortcuts_->pass_dead(slot_)) {
+            jump();
+        } else if (shortcuts_ != nullptr && !is_watched()) {
+            shortcuts_->count_dead();
         }
     }
-    return std::nullopt;
+}
+
+// An index scan allocates as it goes, and that must outlive the row.
+std::optional<Row> Scan::next() {
+    MemoryContext caller = MemoryContextSwitchTo(memory_);
+    const auto found = next_live_version();
+    MemoryContextSwitchTo(caller);
+    std::optional<Row> row;
+    if (found) {
+        read_row(*binding_, slot_, row.emplace(table_));
+        row->presence = *found;
+    }
+    return row;
 }
 
 void Scan::end() {
+    if (shortcuts_ != nullptr) {
+        pfree(shortcuts_);
+    }
     Snapshot own = scan_->xs_snapshot != view_.snapshot ? scan_->xs_snapshot : nullptr;
     ExecDropSingleTupleTableSlot(slot_);
     index_endscan(scan_);
@@ -169,7 +205,7 @@ Store::Search Store::prepare_search(const Index& index, const Keys& keys) {
 Scan Store::scan(const Index& index, const Keys& keys, const View& view) {
     Search search = prepare_search(index, keys);
 
-    return {index.table,  search.table->binding, search.table->heap,
+    return {index,        search.table->binding, search.table->heap,
             search.index, search.keys.data(),    search.key_count,
             view};
 }

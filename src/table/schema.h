@@ -22,6 +22,8 @@ struct Index {
     Table table;
     const char* name;
     const char* definition;  // as describe_index() words it
+    // How many of its last columns, all numbers or times, let scans jump over dead entries.
+    int place_columns = 0;
 };
 
 // For AnyColumn::requirement.
@@ -93,7 +95,8 @@ inline constexpr Index by_id{Table::schedules, "schedules_pkey", "UNIQUE (id)"};
 inline constexpr Index by_name{Table::schedules, "schedules_name_key", "UNIQUE (name)"};
 inline constexpr Index due{Table::schedules, "schedules_due",
                            "(next_fire_at, id) WHERE next_fire_at IS NOT NULL AND NOT paused AND "
-                           "NOT waiting AND problem IS NULL"};
+                           "NOT waiting AND problem IS NULL",
+                           2};
 inline constexpr Index broken{Table::schedules, "schedules_broken",
                               "(id) WHERE problem IS NOT NULL"};
 inline constexpr Index all_waiting{Table::schedules, "schedules_waiting", "(id) WHERE waiting"};
@@ -175,20 +178,24 @@ inline constexpr auto kColumns =
 inline constexpr Index by_id{Table::jobs, "jobs_pkey", "UNIQUE (id)"};
 inline constexpr Index startable{Table::jobs, "jobs_startable",
                                  "(role_oid(owner), priority, run_at, id) WHERE state = 'pending' "
-                                 "AND NOT held AND queue IS NULL"};
+                                 "AND NOT held AND queue IS NULL",
+                                 3};
 inline constexpr Index claimable{Table::jobs, "jobs_claimable",
                                  "(queue, role_oid(owner), priority, run_at, id) WHERE queue IS "
-                                 "NOT NULL AND state = 'pending' AND NOT held"};
+                                 "NOT NULL AND state = 'pending' AND NOT held",
+                                 3};
 inline constexpr Index running{Table::jobs, "jobs_running",
-                               "(lease_expires_at) WHERE state = 'running'"};
+                               "(lease_expires_at) WHERE state = 'running'", 1};
 inline constexpr Index expiring{Table::jobs, "jobs_expiring",
-                                "(expires_at) WHERE expires_at IS NOT NULL AND state = 'pending'"};
+                                "(expires_at) WHERE expires_at IS NOT NULL AND state = 'pending'",
+                                1};
 inline constexpr Index key_holder{
     Table::jobs, "jobs_key_holder",
-    "UNIQUE (owner, unique_key) WHERE unique_key IS NOT NULL AND finished_at IS NULL AND "
-    "blocked_by IS DISTINCT FROM 'unique_key'"};
+    "(owner, unique_key, id) WHERE unique_key IS NOT NULL AND finished_at IS NULL AND "
+    "blocked_by IS DISTINCT FROM 'unique_key'",
+    1};
 inline constexpr Index key_followers{Table::jobs, "jobs_key_followers",
-                                     "(owner, unique_key, id) WHERE blocked_by = 'unique_key'"};
+                                     "(owner, unique_key, id) WHERE blocked_by = 'unique_key'", 1};
 inline constexpr Index turns{Table::jobs, "jobs_turns",
                              "(schedule_id, blocked_by, urgent, id) WHERE schedule_id IS NOT NULL "
                              "AND finished_at IS NULL AND run_id IS NULL"};
@@ -201,14 +208,15 @@ inline constexpr Index aging{
 inline constexpr Index kept_history{Table::jobs, "jobs_kept", "(schedule_id, id) WHERE kept"};
 inline constexpr Index limit_running{
     Table::jobs, "jobs_limit_running",
-    "(limit_name, limit_key) WHERE limit_name IS NOT NULL AND state = 'running'"};
+    "(limit_name, limit_key, started_at) WHERE limit_name IS NOT NULL AND state = 'running'", 1};
 inline constexpr Index limit_pending{
     Table::jobs, "jobs_limit_pending",
     "(limit_name, blocked_by, limit_key, queue, role_oid(owner), priority, run_at, id) WHERE "
-    "limit_name IS NOT NULL AND state = 'pending'"};
+    "limit_name IS NOT NULL AND state = 'pending'",
+    3};
 inline constexpr Index open_runs{
     Table::jobs, "jobs_open_runs",
-    "(schedule_id, id) WHERE run_state IS NOT NULL AND run_finished_at IS NULL"};
+    "(schedule_id, id) WHERE run_state IS NOT NULL AND run_finished_at IS NULL", 1};
 inline constexpr Index by_run{Table::jobs, "jobs_by_run",
                               "(run_id, step) WHERE run_id IS NOT NULL"};
 inline constexpr Index step_unfinished{
@@ -217,11 +225,13 @@ inline constexpr Index step_unfinished{
 inline constexpr Index step_finished{
     Table::jobs, "jobs_step_finished",
     "(run_id, step, state) WHERE run_id IS NOT NULL AND finished_at IS NOT NULL"};
-inline constexpr Index key_runs{Table::jobs, "jobs_key_runs",
-                                "(owner, unique_key) WHERE unique_key IS NOT NULL AND run_state IS "
-                                "NOT NULL AND run_finished_at IS NULL"};
+inline constexpr Index key_runs{
+    Table::jobs, "jobs_key_runs",
+    "(owner, unique_key, id) WHERE unique_key IS NOT NULL AND run_state IS "
+    "NOT NULL AND run_finished_at IS NULL",
+    1};
 inline constexpr Index awaiting{Table::jobs, "jobs_awaiting",
-                                "(awaits, scheduled_for, id) WHERE awaits IS NOT NULL"};
+                                "(awaits, scheduled_for, id) WHERE awaits IS NOT NULL", 2};
 inline constexpr Index handling_failures{Table::jobs, "jobs_handling_failures",
                                          "(id) WHERE handles_failure"};
 inline constexpr Index open_failures{Table::jobs, "jobs_open_failures",
@@ -295,15 +305,17 @@ inline constexpr Text limit_name{{5, "limit_name", TEXTOID}};
 inline constexpr Text limit_key{{6, "limit_key", TEXTOID}};
 inline constexpr Time due_at{
     {7, "due_at", TIMESTAMPTZOID, "'-infinity'::timestamp with time zone"}};
+inline constexpr Time made_at{{8, "made_at", TIMESTAMPTZOID, "now()"}};
 inline constexpr auto kColumns =
-    columns(id, action, job_id, schedule_id, subject_id, limit_name, limit_key, due_at);
+    columns(id, action, job_id, schedule_id, subject_id, limit_name, limit_key, due_at, made_at);
 
 inline constexpr Index by_id{Table::requests, "requests_pkey", "UNIQUE (id)"};
 inline constexpr Index by_job{Table::requests, "requests_cancel",
                               "(job_id) WHERE job_id IS NOT NULL"};
-inline constexpr Index due{Table::requests, "requests_due", "(due_at)"};
-inline constexpr Index by_limit{Table::requests, "requests_by_limit",
-                                "(limit_name, limit_key, due_at) WHERE limit_name IS NOT NULL"};
+inline constexpr Index due{Table::requests, "requests_due", "(due_at, made_at)", 2};
+inline constexpr Index by_limit{
+    Table::requests, "requests_by_limit",
+    "(limit_name, limit_key, due_at, made_at) WHERE limit_name IS NOT NULL", 2};
 inline constexpr std::array kIndexes{&by_id, &by_job, &due, &by_limit};
 
 inline constexpr auto kChecks = checks("requests_check");
@@ -354,12 +366,18 @@ inline constexpr Bigint declared_by{{7, "declared_by", INT8OID, kNotNull}};
 inline constexpr Integer declared_in{{8, "declared_in", INT4OID, kNotNull}};
 inline constexpr Flag released{{9, "released", BOOLOID, "false"}};
 inline constexpr Flag repeating{{10, "repeating", BOOLOID, "false"}};
-inline constexpr auto kColumns = columns(run_id, name, after, always, state, jobs, ordinal,
-                                         declared_by, declared_in, released, repeating);
+inline constexpr Flag is_over{{11, "is_over", BOOLOID, "false"}};
+inline constexpr Flag is_broken{{12, "is_broken", BOOLOID, "false"}};
+inline constexpr Text awaits{{13, "awaits", TEXTOID}};
+inline constexpr auto kColumns =
+    columns(run_id, name, after, always, state, jobs, ordinal, declared_by, declared_in, released,
+            repeating, is_over, is_broken, awaits);
 
 inline constexpr Index by_run{Table::steps, "steps_pkey", "UNIQUE (run_id, name)"};
 inline constexpr Index by_declarer{Table::steps, "steps_by_declarer", "(declared_by)"};
-inline constexpr std::array kIndexes{&by_run, &by_declarer};
+inline constexpr Index awaiting{Table::steps, "steps_awaiting",
+                                "(run_id, awaits) WHERE awaits IS NOT NULL"};
+inline constexpr std::array kIndexes{&by_run, &by_declarer, &awaiting};
 
 inline constexpr auto kChecks = checks("steps_state_check");
 }  // namespace recur::step

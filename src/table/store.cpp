@@ -89,19 +89,17 @@ int Store::index_position(const Index& index) {
     BoundIndex* const first = table.binding->indexes;
     BoundIndex* const end = first + table.binding->index_count;
     BoundIndex* bound =
-        std::find_if(first, end, [&](const BoundIndex& each) { return each.checked_as == &index; });
+        std::find_if(first, end, [&](const BoundIndex& each) { return each.named_as == &index; });
     if (bound == end) {
-        bound = std::find_if(
-            first, end, [&](const BoundIndex& each) { return strcmp(each.name, index.name) == 0; });
-        if (bound == end) {
-            ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-                    errmsg("index \"recur.%s\" does not exist", index.name),
-                    errhint("Create it again as the extension's install script does."));
-        }
-        check_index(*table.binding, *bound, table.heap,
-                    index_relation(table, static_cast<int>(bound - first)), index);
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+                errmsg("index \"recur.%s\" does not exist", index.name),
+                errhint("Create it again as the extension's install script does."));
     }
-    return static_cast<int>(bound - first);
+    const auto position = static_cast<int>(bound - first);
+    if (!bound->is_checked) {
+        check_index(*table.binding, *bound, table.heap, index_relation(table, position), index);
+    }
+    return position;
 }
 
 // Only our own indexes: one that is being built has no pages to read yet.
@@ -115,6 +113,17 @@ void Store::warm_up() {
         index_getnext_tid(scan, BackwardScanDirection);
         index_endscan(scan);
     }
+}
+
+bool Store::runs_foreign_code(Table table, Span<AnyColumn> changed) {
+    const Binding& binding = *open_table(table).binding;
+    return binding.runs_foreign_code &&
+           (binding.may_refuse_any_update ||
+            std::any_of(changed.begin(), changed.end(), [&](const AnyColumn& column) {
+                return bms_is_member(
+                    binding.attributes[column.slot] - FirstLowInvalidHeapAttributeNumber,
+                    binding.foreign_inputs);
+            }));
 }
 
 // Leaves the row in read_slot, which the caller clears.

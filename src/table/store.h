@@ -32,24 +32,30 @@ struct View {
 constexpr View kBackward{BackwardScanDirection};
 constexpr View kWithUncommitted{ForwardScanDirection, true};
 
+class Shortcuts;
+
 // A pass over an index under one snapshot, which hides the writes that are made during it.
 class Scan {
 public:
-    Scan(Table table, const Binding* binding, Relation heap, Relation index, ScanKeyData* keys,
-         int key_count, const View& view);
+    Scan(const Index& index, const Binding* binding, Relation heap, Relation index_relation,
+         ScanKeyData* keys, int key_count, const View& view);
 
     // Allocates in the current memory context.
     std::optional<Row> next();
     void end();
 
 private:
+    [[nodiscard]] bool is_watched() const;
     bool fetch_version();
+    bool jump();
+    std::optional<Presence> next_live_version();
     [[nodiscard]] std::optional<Presence> presence() const;
 
     Table table_{};
     const Binding* binding_ = nullptr;
     MemoryContext memory_ = CurrentMemoryContext;
     View view_;
+    Shortcuts* shortcuts_ = nullptr;
     IndexScanDesc scan_ = nullptr;
     TupleTableSlot* slot_ = nullptr;
 };
@@ -100,6 +106,10 @@ public:
         MemoryContextDelete(previous);
     }
 
+    // One step of that: the value after `previous`, or the first.
+    std::optional<Key> next_value(const Index& index, const Keys& keys, const AnyColumn& column,
+                                  const std::optional<Key>& previous);
+
     // Replaces `row` with its latest version, so check it again. A row that this transaction has
     // changed since it was read counts as gone.
     Lock lock(Row& row, Wait wait);
@@ -149,6 +159,9 @@ public:
     // Whether writing a row can raise for a reason of the DBA's making, as in an expression index.
     bool runs_foreign_code(Table table) { return open_table(table).binding->runs_foreign_code; }
 
+    // The same for an update that changes only these columns.
+    bool runs_foreign_code(Table table, Span<AnyColumn> changed);
+
 protected:
     // Lasts as long as the store is open.
     [[nodiscard]] MemoryContext memory() const { return estate_->es_query_cxt; }
@@ -187,15 +200,15 @@ private:
 
     std::optional<NullableDatum> first_value(const Index& index, const Keys& keys,
                                              const AnyColumn& column, ScanDirection direction);
-    std::optional<Key> next_value(const Index& index, const Keys& keys, const AnyColumn& column,
-                                  const std::optional<Key>& previous);
+
     int64 highest_id(Table table);
     Lock lock_tuple(OpenTable& table, ItemPointerData& tid, Wait wait, LockTupleMode mode,
                     uint8 flags);
     TupleTableSlot* filled_slot(OpenTable& table, const Row& row);
     TupleTableSlot* checked_slot(OpenTable& table, const Row& row);
     enum class Write { insert, update, summary_update };
-    bool add_to_indexes(OpenTable& table, Write write, int may_conflict = -1);
+    bool add_to_indexes(OpenTable& table, Write write, HeapTuple before = nullptr,
+                        int may_conflict = -1);
     void finish_write(OpenTable& table, Row& row);
 
     EState* estate_ = nullptr;

@@ -1,9 +1,32 @@
 // Store: inserting, updating and deleting, with constraints and indexes kept.
 #include "pg/compat.h"
 #include "pg/role.h"
+#include "table/shortcuts.h"
 #include "table/store.h"
 
 namespace recur::table {
+namespace {
+
+// Then the row's earlier version holds the key already. Checking for another would visit each of
+// its versions that an old snapshot, or this transaction, has kept.
+bool keeps_its_key(Relation index, const IndexInfo& info, HeapTuple before, TupleTableSlot* after) {
+    if (before == nullptr || !index->rd_index->indisvalid || info.ii_Predicate != NIL ||
+        info.ii_Expressions != NIL) {
+        return false;
+    }
+    TupleDesc attributes = after->tts_tupleDescriptor;
+    return std::all_of(info.ii_IndexAttrNumbers,
+                       info.ii_IndexAttrNumbers + info.ii_NumIndexKeyAttrs, [&](AttrNumber number) {
+                           const auto* attribute = TupleDescAttr(attributes, number - 1);
+                           bool was_null = false;
+                           const Datum was = heap_getattr(before, number, attributes, &was_null);
+                           return !was_null && !after->tts_isnull[number - 1] &&
+                                  datumIsEqual(was, after->tts_values[number - 1],
+                                               attribute->attbyval, attribute->attlen);
+                       });
+}
+
+}  // namespace
 
 TupleTableSlot* Store::filled_slot(OpenTable& table, const Row& row) {
     TupleTableSlot* slot = ExecClearTuple(table.write_slot);
@@ -60,7 +83,7 @@ TupleTableSlot* Store::checked_slot(OpenTable& table, const Row& row) {
 
 // ExecInsertIndexTuples() would open every index and compile every predicate for each transaction.
 // Returns false if the index at `may_conflict` may already hold the key.
-bool Store::add_to_indexes(OpenTable& table, Write write, int may_conflict) {
+bool Store::add_to_indexes(OpenTable& table, Write write, HeapTuple before, int may_conflict) {
     bool is_unique = true;
     TupleTableSlot* slot = table.write_slot;
     for (int i = 0; i < table.binding->index_count; i++) {
@@ -79,13 +102,18 @@ bool Store::add_to_indexes(OpenTable& table, Write write, int may_conflict) {
         std::array<bool, INDEX_MAX_KEYS> nulls;
         FormIndexDatum(&info, slot, estate_, values.data(), nulls.data());
 
-        IndexUniqueCheck check = info.ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO;
+        Relation index = index_relation(table, i);
+        IndexUniqueCheck check = info.ii_Unique && !keeps_its_key(index, info, before, slot)
+                                     ? UNIQUE_CHECK_YES
+                                     : UNIQUE_CHECK_NO;
         check = i == may_conflict ? UNIQUE_CHECK_PARTIAL : check;
         const bool key_unchanged = write != Write::insert && info.ii_Unique;
-        Relation index = index_relation(table, i);
         const bool alone = index_insert(index, values.data(), nulls.data(), &slot->tts_tid,
                                         table.heap, check, key_unchanged, &info);
         pg::compat::end_index_inserts(index, &info);
+        if (const Index* ours = table.binding->indexes[i].named_as) {
+            note_entry(*ours, index, values.data(), nulls.data());
+        }
         is_unique = is_unique && (alone || i != may_conflict);
     }
     return is_unique;
@@ -111,7 +139,7 @@ bool Store::try_insert(Row& row, const Index& unique) {
     TupleTableSlot* slot = checked_slot(table, row);
     const uint32 token = SpeculativeInsertionLockAcquire(GetCurrentTransactionId());
     table_tuple_insert_speculative(table.heap, slot, GetCurrentCommandId(true), 0, nullptr, token);
-    const bool inserted = add_to_indexes(table, Write::insert, position);
+    const bool inserted = add_to_indexes(table, Write::insert, nullptr, position);
     table_tuple_complete_speculative(table.heap, slot, token, inserted);
     SpeculativeInsertionLockRelease(GetCurrentTransactionId());
     finish_write(table, row);
@@ -122,9 +150,13 @@ void Store::update(Row& row) {
     OpenTable& table = open_table(row.table);
     TupleTableSlot* slot = checked_slot(table, row);
     using pg::compat::Reindex;
+    HeapTuple before = row.stored != nullptr && ItemPointerEquals(&row.stored->t_self, &row.tid)
+                           ? row.stored
+                           : nullptr;
     if (const Reindex which = pg::compat::update_tuple(table.heap, &row.tid, slot);
         which != Reindex::none) {
-        add_to_indexes(table, which == Reindex::all ? Write::update : Write::summary_update);
+        add_to_indexes(table, which == Reindex::all ? Write::update : Write::summary_update,
+                       before);
     }
     finish_write(table, row);
 }

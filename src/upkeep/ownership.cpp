@@ -2,6 +2,7 @@
 
 #include "gates/events.h"
 #include "gates/limit_gate.h"
+#include "gates/limit_use.h"
 #include "ipc/on_commit.h"
 #include "pg/role.h"
 #include "runs/steps.h"
@@ -80,10 +81,16 @@ void interrupt_if_running(const Row& job) {
 }
 
 // The role's own schedules and jobs have gone by now.
-void release_users(Store& store, const Row& row, bool cascade) {
+void drop_shared(Store& store, const Row& row, bool cascade) {
     const bool is_limit = row.table == Table::limits;
     const std::string_view name = row.get(is_limit ? limit::name : calendar::name);
-    table::lock_name(row.table, name, ExclusiveLock);
+    if (is_limit) {
+        remove_limit(store, row);
+        store.note({&kWholeLimit, 0, name});
+    } else {
+        table::lock_name(row.table, name, ExclusiveLock);
+        store.remove(row);
+    }
     const bool is_used =
         is_limit
             ? limit_is_in_use(store, name)
@@ -93,10 +100,6 @@ void release_users(Store& store, const Row& row, bool cascade) {
                 errmsg("cannot drop %s \"%s\" because another role uses it",
                        is_limit ? "limit" : "calendar", pg::c_string(name)),
                 errhint("Use REASSIGN OWNED, or DROP OWNED ... CASCADE."));
-    }
-    if (is_limit) {
-        store.remove_all(limit_start::by_key, {equal(limit_start::limit_name, name)});
-        store.note({&kWholeLimit, 0, name});
     }
 }
 
@@ -120,9 +123,10 @@ void drop_owned(Store& store, Oid role, bool cascade) {
     };
     const auto drop_other = [&](const Row& row, const Owned& /*table*/) {
         if (row.table == Table::limits || row.table == Table::calendars) {
-            release_users(store, row, cascade);
+            drop_shared(store, row, cascade);
+        } else {
+            store.remove(row);
         }
-        store.remove(row);
     };
     change_all_owned(
         store, role, [&](const Row& row) { store.remove(row); }, drop_job, drop_other);

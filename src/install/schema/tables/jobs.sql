@@ -123,9 +123,9 @@ CREATE INDEX jobs_claimable ON recur.jobs (queue, recur.role_oid(owner), priorit
     WHERE queue IS NOT NULL AND state = 'pending' AND NOT held;
 COMMENT ON INDEX recur.jobs_claimable IS 'What recur.claim() claims.';
 
-CREATE UNIQUE INDEX jobs_key_holder ON recur.jobs (owner, unique_key)
+CREATE INDEX jobs_key_holder ON recur.jobs (owner, unique_key, id)
     WHERE unique_key IS NOT NULL AND finished_at IS NULL AND blocked_by IS DISTINCT FROM 'unique_key';
-COMMENT ON INDEX recur.jobs_key_holder IS 'Enforces unique_key.';
+COMMENT ON INDEX recur.jobs_key_holder IS 'The job that holds each unique_key.';
 
 CREATE INDEX jobs_key_followers ON recur.jobs (owner, unique_key, id)
     WHERE blocked_by = 'unique_key';
@@ -143,7 +143,7 @@ CREATE INDEX jobs_by_age ON recur.jobs (finished_at)
     WHERE finished_at IS NOT NULL AND NOT kept AND run_id IS NULL;
 COMMENT ON INDEX recur.jobs_by_age IS 'What pruning looks at.';
 
-CREATE INDEX jobs_limit_running ON recur.jobs (limit_name, limit_key)
+CREATE INDEX jobs_limit_running ON recur.jobs (limit_name, limit_key, started_at)
     WHERE limit_name IS NOT NULL AND state = 'running';
 COMMENT ON INDEX recur.jobs_limit_running IS 'The jobs that take a limit''s places.';
 
@@ -167,7 +167,7 @@ CREATE INDEX jobs_step_finished ON recur.jobs (run_id, step, state)
     WHERE run_id IS NOT NULL AND finished_at IS NOT NULL;
 COMMENT ON INDEX recur.jobs_step_finished IS 'How a step''s jobs have ended.';
 
-CREATE INDEX jobs_key_runs ON recur.jobs (owner, unique_key)
+CREATE INDEX jobs_key_runs ON recur.jobs (owner, unique_key, id)
     WHERE unique_key IS NOT NULL AND run_state IS NOT NULL AND run_finished_at IS NULL;
 COMMENT ON INDEX recur.jobs_key_runs IS 'First jobs whose steps still hold their unique_key.';
 

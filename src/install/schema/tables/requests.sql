@@ -7,7 +7,8 @@ CREATE TABLE recur.requests (
     subject_id bigint,
     limit_name text COLLATE "C",
     limit_key text COLLATE "C",
-    due_at timestamptz NOT NULL DEFAULT '-infinity'
+    due_at timestamptz NOT NULL DEFAULT '-infinity',
+    made_at timestamptz NOT NULL DEFAULT now()
 );
 
 COMMENT ON TABLE recur.requests IS 'Internal: what the scheduler must do once a row is unlocked or a time has come.';
@@ -16,16 +17,17 @@ COMMENT ON COLUMN recur.requests.action IS 'What to do: cancel a job, notify of 
 COMMENT ON COLUMN recur.requests.job_id IS 'The job to cancel.';
 COMMENT ON COLUMN recur.requests.schedule_id IS 'The schedule that it concerns.';
 COMMENT ON COLUMN recur.requests.subject_id IS 'The job whose run, unique_key or failure it concerns.';
-COMMENT ON COLUMN recur.requests.limit_name IS 'The limit to look at.';
+COMMENT ON COLUMN recur.requests.limit_name IS 'The limit, step or schedule to look at.';
 COMMENT ON COLUMN recur.requests.limit_key IS 'The key to look at.';
 COMMENT ON COLUMN recur.requests.due_at IS 'It waits until then.';
+COMMENT ON COLUMN recur.requests.made_at IS 'Orders those that are due together.';
 
 CREATE INDEX requests_cancel ON recur.requests (job_id) WHERE job_id IS NOT NULL;
 COMMENT ON INDEX recur.requests_cancel IS 'Finds the cancel request of a job.';
 
-CREATE INDEX requests_due ON recur.requests (due_at);
+CREATE INDEX requests_due ON recur.requests (due_at, made_at);
 COMMENT ON INDEX recur.requests_due IS 'What the scheduler does next.';
 
-CREATE INDEX requests_by_limit ON recur.requests (limit_name, limit_key, due_at)
+CREATE INDEX requests_by_limit ON recur.requests (limit_name, limit_key, due_at, made_at)
     WHERE limit_name IS NOT NULL;
 COMMENT ON INDEX recur.requests_by_limit IS 'Finds the requests of a limit.';

@@ -40,7 +40,15 @@ ALTER TABLE recur.jobs
     ADD CONSTRAINT jobs_blocked_by_check
         CHECK (blocked_by IN ('pause', 'overlap', 'limit', 'unique_key', 'step', 'schedule', 'writers', 'bookmark'));
 
-CREATE INDEX jobs_key_runs ON recur.jobs (owner, unique_key)
+DROP INDEX recur.jobs_key_holder, recur.jobs_limit_running, recur.requests_due, recur.requests_by_limit;
+
+CREATE INDEX jobs_key_holder ON recur.jobs (owner, unique_key, id)
+    WHERE unique_key IS NOT NULL AND finished_at IS NULL AND blocked_by IS DISTINCT FROM 'unique_key';
+
+CREATE INDEX jobs_limit_running ON recur.jobs (limit_name, limit_key, started_at)
+    WHERE limit_name IS NOT NULL AND state = 'running';
+
+CREATE INDEX jobs_key_runs ON recur.jobs (owner, unique_key, id)
     WHERE unique_key IS NOT NULL AND run_state IS NOT NULL AND run_finished_at IS NULL;
 
 CREATE INDEX jobs_awaiting ON recur.jobs (awaits, scheduled_for, id)
@@ -66,8 +74,21 @@ CREATE INDEX skips_unfilled ON recur.skips (schedule_id, first_at)
     WHERE unfilled IS NOT NULL;
 
 ALTER TABLE recur.requests
+    ADD made_at timestamptz NOT NULL DEFAULT now(),
     DROP CONSTRAINT requests_action_check,
     DROP CONSTRAINT requests_check1;
+
+CREATE INDEX requests_due ON recur.requests (due_at, made_at);
+
+CREATE INDEX requests_by_limit ON recur.requests (limit_name, limit_key, due_at, made_at)
+    WHERE limit_name IS NOT NULL;
+
+ALTER TABLE recur.steps
+    ADD is_over boolean NOT NULL DEFAULT false,
+    ADD is_broken boolean NOT NULL DEFAULT false,
+    ADD awaits text COLLATE "C";
+
+CREATE INDEX steps_awaiting ON recur.steps (run_id, awaits) WHERE awaits IS NOT NULL;
 
 CREATE TABLE recur.job_positions (
     job_id bigint PRIMARY KEY,
