@@ -3,6 +3,7 @@
 #include "gates/events.h"
 #include "gates/step_gate.h"
 #include "ipc/on_commit.h"
+#include "job/current.h"
 #include "job/options.h"
 #include "job/position.h"
 #include "job/steps.h"
@@ -139,7 +140,8 @@ public:
         if (job.has(job::run_id) || !(change.effects.enter_gates || change.effects.leave_gates)) {
             return;
         }
-        if (is_finished(job) && job.has(job::started_at) && has_declared_steps(store, job)) {
+        if (is_finished(job) && job.has(job::started_at) &&
+            current::may_have_steps(job.get(job::id)) && has_declared_steps(store, job)) {
             // One that is marked done has not got its schedule's turn.
             if (!is_finished(change.before) || !job.has(job::schedule_id) ||
                 !advance_run(job, RunEvent::resume_in_turn)) {
