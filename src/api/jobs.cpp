@@ -9,6 +9,7 @@
 #include "job/steps.h"
 #include "pg/role.h"
 #include "runs/cancel.h"
+#include "runs/failure_handlers.h"
 #include "runs/resume.h"
 
 namespace recur::api {
@@ -36,14 +37,14 @@ OnDuplicate checked_on_duplicate(const Argument& argument, const Row& job) {
 }
 
 int64 insert(Store& store, Row& job, OnDuplicate policy) {
-    const int64 current_id = jobs::current::job_id();
-    const auto current = current_id != 0 ? jobs::find_job(store, current_id) : std::nullopt;
-    job.set(job::handles_failure, current && current->get(job::handles_failure));
+    runs::note_origin(store, job);
     if (!job.has(job::unique_key)) {
         gates::insert_job(store, job);
         return job.get(job::id);
     }
     const int64 id = gates::enqueue_with_key(store, job, policy);
+    const int64 current_id = jobs::current::job_id();
+    const auto current = current_id != 0 ? jobs::find_job(store, current_id) : std::nullopt;
     if (current && id == current->find(job::run_id).value_or(current->get(job::id))) {
         ereport(WARNING,
                 errmsg("nothing was enqueued, because this job itself holds the unique_key"),
