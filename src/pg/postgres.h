@@ -55,13 +55,11 @@ extern "C" {
 #include <catalog/pg_database.h>
 #include <catalog/pg_db_role_setting.h>
 #include <catalog/pg_depend.h>
-#include <catalog/pg_depend.h>
 #include <catalog/pg_extension.h>
 #include <catalog/pg_foreign_server.h>
 #include <catalog/pg_index.h>
 #include <catalog/pg_inherits.h>
 #include <catalog/pg_language.h>
-#include <catalog/pg_namespace.h>
 #include <catalog/pg_namespace.h>
 #include <catalog/pg_operator.h>
 #include <catalog/pg_proc.h>
