@@ -27,15 +27,15 @@ struct Payload {
 struct Key {
     const char* name;
     const char* Payload::*field;
-    bool is_required;
+
     const char* hint;
 };
 
-constexpr std::array<Key, 5> kKeys{{{"table_name", &Payload::table_name, true, kExample},
-                                    {"column_name", &Payload::column_name, true, kExample},
-                                    {"keep", &Payload::keep, true, kIntervalHint},
-                                    {"stop_after", &Payload::stop_after, false, kIntervalHint},
-                                    {"only_where", &Payload::only_where, false, kConditionHint}}};
+constexpr std::array<Key, 5> kKeys{{{"table_name", &Payload::table_name, kExample},
+                                    {"column_name", &Payload::column_name, kExample},
+                                    {"keep", &Payload::keep, kIntervalHint},
+                                    {"stop_after", &Payload::stop_after, kIntervalHint},
+                                    {"only_where", &Payload::only_where, kConditionHint}}};
 
 [[noreturn]] void refuse(const char* message, const char* hint) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s", message),
@@ -88,11 +88,14 @@ Payload read_payload(Jsonb* document) {
             refuse(psprintf("%s is not a string", key.name), key.hint);
         }
     }
-    for (const Key& key : kKeys) {
-        if (key.is_required && payload.*key.field == nullptr) {
-            refuse(psprintf("payload has no %s", key.name), kExample);
+    const auto require = [](const char* given, const char* key) {
+        if (given == nullptr) {
+            refuse(psprintf("payload has no %s", key), kExample);
         }
-    }
+    };
+    require(payload.table_name, "table_name");
+    require(payload.column_name, "column_name");
+    require(payload.keep, "keep");
     return payload;
 }
 
