@@ -14,13 +14,7 @@
 // is interrupted ends it, and waits until it has gone.
 #pragma once
 
-#include "pg/postgres.h"
-
-extern "C" {
-#include <libpq/pqmq.h>
-#include <storage/dsm.h>
-#include <storage/shm_mq.h>
-}
+#include "pg/message_queue.h"
 
 namespace recur::pg_cron {
 
