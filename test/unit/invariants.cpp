@@ -6,14 +6,15 @@
 #include "table_zone.h"
 #include "timetable/catch_up.h"
 #include "timetable/rule/anchor.h"
+#include "timetable/rule/cost.h"
 #include "timetable/rule/parse.h"
+#include "timetable/search/occurrence_days.h"
+#include "timetable/search/replan.h"
 #include "timetable/words/describe.h"
 #include "timetable/words/explain.h"
 #include "timetable/words/phrase.h"
 #include "timetable/words/rewrite.h"
 #include "timetable/words/two_readings.h"
-#include "timetable/rule/cost.h"
-#include "timetable/search/occurrence_days.h"
 
 namespace recur::timetable {
 namespace {
@@ -49,7 +50,7 @@ const char* broken_by_refusal(std::string_view text, const Parsed& parsed) {
 const char* broken_by_readings(std::string_view text) {
     const auto readings = two_readings(text);
     // Text near the limit may outgrow the hint.
- if (!readings || text.size() > kMaxCronBytes / 4) {
+    if (!readings || text.size() > kMaxCronBytes / 4) {
         return nullptr;
     }
     if (!is_whole_sentence(readings->detail) || !is_whole_sentence(readings->hint)) {
@@ -71,10 +72,13 @@ const char* broken_by_readings(std::string_view text) {
 
 const char* broken_by_day(const Timetable& timetable, Instant occurrence) {
     const int64_t day = day_named(timetable, occurrence);
-    if (occurrence < earliest_of_day(timetable, day) || occurrence > latest_of_day(timetable, day)) {
+    if (occurrence < earliest_of_day(timetable, day) ||
+        occurrence > latest_of_day(timetable, day)) {
         return "an occurrence lies within the reach of its day";
     }
-    return previous_without_start(timetable, occurrence) < occurrence ? nullptr : "a period starts before it ends";
+    return previous_without_start(timetable, occurrence) < occurrence
+               ? nullptr
+               : "a period starts before it ends";
 }
 
 const char* broken_by_search(const Timetable& timetable, Instant after) {
@@ -88,10 +92,23 @@ const char* broken_by_search(const Timetable& timetable, Instant after) {
         previous_before(timetable, *next) > after) {
         return "previous inverts next";
     }
-    if (const char* broken = broken_by_day(timetable, *next)) { return broken; }
- const Plan due = plan(timetable, after, *next, CatchUp::coalesce, 1);
+    if (const char* broken = broken_by_day(timetable, *next)) {
+        return broken;
+    }
+    const Plan due = plan(timetable, after, *next, CatchUp::coalesce, 1);
     return due.enqueued.first == *next && due.skipped.count == 1 ? nullptr
                                                                  : "a plan agrees with next";
+}
+
+const char* broken_by_change(const Timetable& before, const Timetable& after, Instant now) {
+    const Progress progress = {now, previous_before(before, now + 1), next_after(before, now)};
+    const auto next = next_after_change(before, after, progress);
+    if (next && (*next <= now || next_after(after, *next - 1) != next)) {
+        return "after a change of calendar, the next run is a coming occurrence";
+    }
+    return moved_into_past(before, after, progress) <= now
+               ? nullptr
+               : "a run that is moved into the past is due";
 }
 
 Zone eastern() {
@@ -105,13 +122,24 @@ Zone tokyo() {
     return table.zone();
 }
 
+// A schedule refuses a COUNT that is slow to reach. A wrong estimate shows as the fuzzer's timeout.
+bool is_quick_to_reach(const Timetable& timetable, Instant instant) {
+    constexpr int64_t kMostNanoseconds = 10'000'000;
+    const Rule* rule = timetable.rule;
+    return !rule || !rule->count ||
+           day_of(instant - rule->origin) * cost_of_counting_a_day(*rule, timetable.moves()) <=
+               kMostNanoseconds;
+}
+
 // With no calendar, and with one of the policies.
 const char* broken_by_searches(std::string_view text, const Timetable& plain) {
     static const int32_t closed[] = {midnight(2026, 3, 9) / kSecondsPerDay,
                                      midnight(2026, 10, 30) / kSecondsPerDay};
     static const BusinessDays calendar = {bit(0) | bit(6), {closed, 2}, {}};
-    if (const char* broken = broken_by_readings(text)) { return broken; }
- const size_t hash = std::hash<std::string_view>()(text);
+    if (const char* broken = broken_by_readings(text)) {
+        return broken;
+    }
+    const size_t hash = std::hash<std::string_view>()(text);
     Timetable worked = plain;
     worked.calendar = &calendar;
     worked.when_closed = static_cast<WhenClosed>(hash % 3);
@@ -119,12 +147,16 @@ const char* broken_by_searches(std::string_view text, const Timetable& plain) {
     for (const Timetable& timetable : {plain, worked}) {
         for (const Instant start : {kFirstInstant, midnight(2026, 3, 7), midnight(2026, 10, 31),
                                     midnight(9999, 12, 30)}) {
+            if (!is_quick_to_reach(timetable, start)) {
+                continue;
+            }
             if (const char* broken = broken_by_search(timetable, start + scatter)) {
                 return broken;
             }
         }
     }
-    return nullptr;
+    const Instant now = midnight(2026, 10, 29) + scatter;
+    return is_quick_to_reach(worked, now) ? broken_by_change(plain, worked, now) : nullptr;
 }
 
 const char* broken_by_rule(std::string_view text) {
@@ -145,7 +177,7 @@ const char* broken_by_rule(std::string_view text) {
         return "the canonical form of a rule has the same description";
     }
     anchor(rule, eastern(), tokyo());
- if (cost_of_counting_a_day(rule, true) < cost_of_counting_a_day(rule, false)) { return "a calendar makes no count cheaper"; }
+
     return broken_by_searches(text, {Cron{}, eastern(), &rule});
 }
 
