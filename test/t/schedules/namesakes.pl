@@ -105,6 +105,19 @@ is(sql($node, 'SELECT count(*) ' . started('restarted')), 0, 'restarted: the old
 sql($node, "SELECT recur.cancel(id) $old_job");
 goes_on_ok('restarted', 'until it is cancelled');
 
+# The old job would have been tried again, had its schedule stayed.
+my $bill = qq{SELECT recur.schedule('bill', '0 0 1 1 *', '$GATE; SELECT 1/0', catch_up => 'backfill',
+	starts_at => '2020-01-01', ends_at => '2020-01-01');};
+my $verdict = q{SELECT verdict, error FROM recur.status WHERE name = 'bill'};
+$gate = close_gate($node);
+sql($node, $bill);
+wait_at_gate($node);
+sql($node, unschedule('bill') . $bill);
+$gate->quit;
+wait_for_value($node, $verdict, 'failing|division by zero', 'under backfill, an old job that fails is an open failure of the new schedule');
+sql($node, q{SELECT recur.alter_schedule('bill', command => 'SELECT'); SELECT recur.rerun_days('bill', '2020-01-01')});
+wait_for_value($node, $verdict, 'finished|', 'until its day is run again');
+
 add_roles($node, 'leaver', 'taker');
 sql_as($node, 'leaver', schedule('taken', 'forbid', 'SELECT pg_sleep(3600)'));
 wait_until($node, q{SELECT count(*) = 1 FROM recur.jobs WHERE schedule_name = 'taken' AND state = 'running'});
