@@ -1,14 +1,15 @@
 // A database's scheduler: fires schedules, does the chores, recovers and prunes. It runs no SQL,
 // except to update the extension.
-#include "ipc/dispatch.h"
-#include "claim/ready_jobs.h"
-#include "upkeep/deadlines.h"
-#include "gates/reviews.h"
-#include "upkeep/history.h"
 #include "claim/queue_watch.h"
+#include "claim/ready_jobs.h"
 #include "claim/restore_lock.h"
+#include "gates/reviews.h"
+#include "gates/sweep.h"
+#include "ipc/dispatch.h"
 #include "pg/settings.h"
 #include "schedules/firing.h"
+#include "upkeep/deadlines.h"
+#include "upkeep/history.h"
 #include "worker/process.h"
 #include "worker/scheduler_hook.h"
 #include "worker/self_update.h"
@@ -29,6 +30,9 @@ constexpr Duration kChoresPause = 10ms;
 
 constexpr Duration kErrorPause = 1s;
 
+// One role's backlog of reviews keeps another's schedule from firing for about this long.
+constexpr Duration kTimeSlice = 10ms;
+
 ipc::Position cursor = ipc::kStart;
 WallTime fire_at = kLongAgo;
 WallTime chores_at = kLongAgo;
@@ -42,12 +46,16 @@ Revisit chores_revisit;
 SteadyTime recheck_at{};
 SteadyTime prune_at{};
 
+// A sweep that is under way is finished before the next begins.
+int sweeps_wanted = 0;
+
 MemoryContext error_memory = nullptr;
 
 // No flush: a crash loses a change whole, and a claim that depends on it flushes it first.
 template <typename Action>
 void transact(Action action) {
     in_own_transaction(Flush::later, [&](Store& store) {
+        store.hurry(kTimeSlice);
         action(store);
         if (claim::restore_is_running()) {
             ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("a restore has begun"));
@@ -78,7 +86,12 @@ void recheck() {
         }
         schedules::retry_broken_schedules(store);
     });
-    transact(gates::review_all_gates);
+    sweeps_wanted = std::min(sweeps_wanted + 1, 2);
+}
+
+void sweep() {
+    static gates::Sweep sweep;
+    transact([](Store& store) { sweeps_wanted -= static_cast<int>(sweep.go_on(store)); });
 }
 
 void call_start_hook() {
@@ -189,6 +202,10 @@ void do_what_is_due() {
     if (pg::steady_now() >= recheck_at && !run("recovering", recheck)) {
         recheck_at = pg::steady_now() + kErrorPause;
     }
+    if (sweeps_wanted > 0 && !run("reviewing waiting jobs", sweep)) {
+        sweeps_wanted = 0;
+        recheck_at = pg::steady_now() + kErrorPause;
+    }
     if (scheduler_start_hook != nullptr) {
         run("starting", call_start_hook);
     }
@@ -236,8 +253,9 @@ void step() {
         note_activity();
         pg::sleep_on_latch(pg::time_until(std::min(fire_at, chores_at), kChoresPause));
     }
-    own_slot::publish(prune_at == SteadyTime{} ? kLongAgo
-                                               : std::min({fire_at, chores_at, queues_at}));
+    own_slot::publish(prune_at == SteadyTime{} || sweeps_wanted > 0
+                          ? kLongAgo
+                          : std::min({fire_at, chores_at, queues_at}));
     if (!yields()) {
         const Duration until_upkeep = std::min(recheck_at, prune_at) - pg::steady_now();
         rest(std::clamp<Duration>(until_upkeep, 0s, until_preparing()));
