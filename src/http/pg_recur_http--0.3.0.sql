@@ -29,10 +29,10 @@ CREATE FUNCTION recur.http_checks()
     LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off
 AS $$
     WITH used AS (
-        SELECT substring(queue FROM '^http:([^/]*)') COLLATE "default" AS server, recur.role_oid(owner) AS owner
+        SELECT split_part(substr(queue, 6), '/', 1) COLLATE "default" AS server, recur.role_oid(owner) AS owner
         FROM recur.schedules WHERE queue LIKE 'http:%' AND NOT paused
         UNION
-        SELECT substring(queue FROM '^http:([^/]*)'), recur.role_oid(owner)
+        SELECT split_part(substr(queue, 6), '/', 1), recur.role_oid(owner)
         FROM recur.jobs WHERE queue LIKE 'http:%' AND state = 'pending' AND NOT held
     ), faults AS (
         SELECT CASE WHEN s.oid IS NULL THEN format('Jobs are meant for HTTP server "%s", which does not exist.', server)

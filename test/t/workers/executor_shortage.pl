@@ -41,7 +41,7 @@ for my $overlap (qw(wait forbid))
 			DECLARE
 				due timestamptz := date_trunc('second', now()) - interval '4 seconds';
 			BEGIN
-				PERFORM recur.schedule('slow', '* * * * * *', 'SELECT 1', overlap => '$overlap');
+				PERFORM recur.schedule('slow $overlap', '* * * * * *', 'SELECT 1', overlap => '$overlap');
 				UPDATE recur.schedules SET next_fire_at = due;
 				PERFORM recur.tick(due);
 				UPDATE recur.jobs SET state = 'succeeded', attempt = 1, started_at = due, finished_at = now();
