@@ -13,7 +13,8 @@ using worker::Flush;
 
 namespace {
 
-constexpr Duration kLongestUnflushed = 10ms;
+// Nothing is sent or received during a flush, so this is long beside one.
+constexpr Duration kLongestUnflushed = 100ms;
 
 pg::QueuePrefix prefix{};
 const pg::QueueService* service = nullptr;
@@ -71,12 +72,14 @@ void check_all() {
     });
 }
 
+// The service sends nothing until advance(), which comes after the commit.
 void start(Lease& lease) {
-    if (!lease.was_started && !lease.result) {
-        lease.was_started = lease.is_with_service = ask_service(lease, lease.delivery.memory, [&] {
-            service->check(lease.delivery.queue, lease.delivery.owner);
-            service->start(lease.delivery);
-        });
+    lease.is_with_service = ask_service(lease, lease.delivery.memory, [&] {
+        service->check(lease.delivery.queue, lease.delivery.owner);
+        service->start(lease.delivery);
+    });
+    if (!lease.is_with_service) {
+        watch_at = {};
     }
 }
 
@@ -120,6 +123,9 @@ void record_and_take(Store& store, bool may_take) {
     if (count() > before && claim::restore_is_running()) {
         ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("a restore has begun"));
     }
+    for (int i = before; i < count(); i++) {
+        start(*static_cast<Lease*>(list_nth(leases, i)));
+    }
 }
 
 bool any(bool (*test)(const Lease&)) {
@@ -130,8 +136,9 @@ bool any(bool (*test)(const Lease&)) {
 
 void flush_if_needed() {
     const SteadyTime now = pg::steady_now();
-    if (backlog::is_empty() || now - flushed_at >= kLongestUnflushed ||
-        any([](const Lease& lease) { return !lease.is_committed && lease.needs_flush; })) {
+    if (backlog::is_empty() || now - flushed_at >= kLongestUnflushed || any([](const Lease& lease) {
+            return lease.needs_flush && (!lease.is_committed || lease.is_over);
+        })) {
         ForceSyncCommit();
         flushed_at = now;
     }
@@ -173,15 +180,6 @@ void settle(bool may_take) {
     });
     for_each_lease(leases, [](Lease& lease) { lease.is_committed = true; });
     forget_if([](const Lease& lease) { return lease.is_over; });
-
-    if (any([](const Lease& lease) { return !lease.was_started && !lease.result; })) {
-        worker::begin_own_transaction(Flush::later);
-        for_each_lease(leases, start);
-        worker::commit_transaction();
-        if (any([](const Lease& lease) { return !lease.was_started; })) {
-            watch_at = {};
-        }
-    }
 }
 
 void undo_settle() {

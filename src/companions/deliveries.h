@@ -4,8 +4,9 @@
 // So a transaction here may fail, as behind VACUUM FULL, and simply be tried again, while the
 // service goes on with what it has.
 //
-// Amid a backlog the commits share a flush every few milliseconds. A crash then has some jobs sent
-// again, with the same key. It cannot undo a last attempt, nor a job that has been sent.
+// Amid a backlog the commits share ten flushes a second. A crash then has some jobs sent
+// again, with the same key. It cannot undo a last attempt or its outcome, nor the enqueuing of a
+// job that has been sent.
 #pragma once
 
 #include "pg/queue_service.h"

@@ -167,7 +167,7 @@ void record_result(Store& store, Lease& lease) {
 void give_back(Store& store, Lease& lease, bool is_blameless) {
     auto job = find_held_job(store, lease);
     lease.is_over = !job || change_job(store, lease, *job, [&](Store& own) {
-        if (!lease.was_started || (is_blameless && lease.delivery.may_repeat)) {
+        if (is_blameless && lease.delivery.may_repeat) {
             gates::apply(own, *job, {Event::refund});
         } else {
             gates::fail_attempt(

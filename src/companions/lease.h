@@ -17,9 +17,8 @@ struct Lease {
     WallTime started_at;
     bool may_release_others;  // its end may let a job through a gate
 
-    bool needs_flush = true;    // before it is sent
+    bool needs_flush = true;    // before it is sent, and when it has ended
     bool is_committed = false;  // the claim has been, so the job may be sent
-    bool was_started = false;   // something may have been sent
     bool is_with_service = false;
     std::optional<pg::DeliveryResult> result = std::nullopt;
     bool is_over = false;  // once the current transaction has committed
