@@ -22,8 +22,8 @@ namespace recur::worker::commits {
 // Once for the process.
 void watch();
 
-// `position` may be null, and must last until end().
-void begin(int64 job_id, int32 attempt, const jobs::Row* position);
+// For the attempt of that number. `position` may be null, and must last until end().
+void begin(int64 job_id, int32 number, const jobs::Row* position);
 void end();
 
 struct Start {
