@@ -146,8 +146,8 @@ void flush_if_needed() {
 
 }  // namespace
 
-pgsocket open(const pg::QueuePrefix& of) {
-    prefix = of;
+pgsocket open(const pg::QueuePrefix& served) {
+    prefix = served;
     worker::begin_own_transaction(Flush::later);
     worker::require_extension();
     service = pg::find_queue_service(prefix);

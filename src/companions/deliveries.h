@@ -14,7 +14,7 @@
 namespace recur::companions::deliveries {
 
 // Returns the service's socket. Leaves if the companion is not installed.
-pgsocket open(const pg::QueuePrefix& prefix);
+pgsocket open(const pg::QueuePrefix& served);
 
 int count();
 

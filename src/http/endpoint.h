@@ -25,8 +25,8 @@ void check_queue(const char* queue, Oid owner);
 // For a queue that has been checked.
 Endpoint endpoint_for(const char* queue, Oid owner);
 
-// The default, if there is no such server. Its jobs then start, and fail.
-int max_requests_of(const char* server);
+// The default, if no server has that name. Its jobs then start, and fail.
+int max_requests_of(const char* name);
 
 // Raises 22023 for an option that is unknown, bad or missing. No error repeats a value.
 void validate_options(List* options, Oid catalog);
