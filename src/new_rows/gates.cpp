@@ -1,6 +1,7 @@
 #include "new_rows/gates.h"
 
 #include "gates/events.h"
+#include "gates/sweep.h"
 #include "new_rows/bookmarks.h"
 #include "new_rows/source.h"
 #include "pg/role.h"
@@ -212,12 +213,14 @@ public:
         return is_timer && !review.is_requested && has_timer(store, review.id) ? kNever : again;
     }
 
-    void note_all(Store& store) const override {
-        store.for_each(range::by_run, {}, [&](const Row& range) {
-            store.note({this, range.get(range::schedule_id)});
-            return Next::go_on;
-        });
-        store.for_each_value(job::turns, {}, job::schedule_id, [&](const Keys& keys) {
+    void note_all(Store& store, Sweep& sweep) const override {
+        sweep.for_each_group(store, range::by_schedule, {&range::schedule_id},
+                             [&](const Keys& keys) {
+                                 if (store.first(range::by_schedule, keys)) {
+                                     store.note({this, *keys.find(range::schedule_id)});
+                                 }
+                             });
+        sweep.for_each_group(store, job::turns, {&job::schedule_id}, [&](const Keys& keys) {
             if (store.first(job::turns, keys.with(blocked_by(kWriters))) ||
                 store.first(job::turns, keys.with(blocked_by(kBookmark)))) {
                 store.note({this, *keys.find(job::schedule_id)});
