@@ -7,6 +7,8 @@
 SRC = ../../src
 OUT = build
 FUZZ_SECONDS = 600
+# The fuzzer starts from the quoted texts of these tests. By itself it is slow to find a whole rule.
+SEEDS = $(wildcard ../../sql/cron_*.sql) ../../sql/schedule_two_readings.sql
 
 include $(SRC)/pure.mk
 pure_files = $(filter $(PURE_PATTERNS:src/%=$(SRC)/%),$(wildcard $(SRC)/*/*.$(1) $(SRC)/*/*/*.$(1)))
@@ -26,6 +28,7 @@ bench: $(OUT)/bench
 
 fuzz: $(OUT)/fuzz
 	mkdir -p $(OUT)/corpus
+	grep -oh "'[^']*'" $(SEEDS) | tr -d "'" | sort -u | split -l 1 -a 3 - $(OUT)/corpus/seed-
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=1100 -timeout=5 -dict=../fuzz/cron.dict \
 		-artifact_prefix=$(OUT)/ $(OUT)/corpus
 
