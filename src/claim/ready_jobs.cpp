@@ -159,19 +159,23 @@ Offer ReadyJobs::start(Row& job, WallTime started_at, std::optional<WallTime> le
     if (removed_ >= kMostRemoved && !job.has(job::queue)) {
         return Offer::enough;
     }
+    const auto change = foresee(store_, job, {Event::start, lease_expires_at}, started_at);
+    if (!change) {
+        return Offer::deferred;
+    }
+    const bool cannot_fail = change->next.state == State::running &&
+                             !store_.runs_foreign_code(Table::jobs, kChangedByStart);
+    if (cannot_fail && !job.has(job::limit_name) && try_unlocked(store_, job, *change)) {
+        return Offer::taken;
+    }
     // The caller has judged this version. If another has come since, that was announced.
     const Lock lock = store_.lock_version(job, Wait::no);
     if (lock != Lock::taken) {
         return lock == Lock::busy ? Offer::locked : Offer::removed;
     }
-    const auto change = foresee(store_, job, {Event::start, lease_expires_at}, started_at);
-    if (!change) {
-        return Offer::deferred;
-    }
     Offer result = Offer::removed;
     const auto write = [&](Store& store) { result = start_locked(store, job, *change); };
-    if (change->next.state == State::running &&
-        !store_.runs_foreign_code(Table::jobs, kChangedByStart)) {
+    if (cannot_fail) {
         write(store_);
     } else if (!contain_errors(store_, job.get(job::id), write)) {
         result = Offer::removed;

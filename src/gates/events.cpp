@@ -40,10 +40,14 @@ std::optional<Arrival> arrival_of(const Change& change) {
     return is_ready(change.job) ? std::optional(Arrival::released) : std::nullopt;
 }
 
-void update(Store& store, Row& job, const Change& change) {
+void let_watchers_amend(Store& store, Row& job, const Change& change) {
     for (const Watcher* watcher : store.wiring().watchers) {
         watcher->amend(store, change, job);
     }
+}
+
+void update(Store& store, Row& job, const Change& change) {
+    let_watchers_amend(store, job, change);
     if (const auto arrival = arrival_of(change)) {
         pass_gates(store, change.before, job, *arrival);
     }
@@ -77,6 +81,20 @@ void carry_out(Store& store, Row& job, const Transition& transition, const Failu
     }
     set_life(job, transition.next);
     update(store, job, {Change::advanced, before, job, transition.effects, failure});
+}
+
+bool try_unlocked(Store& store, Row& job, const Transition& transition) {
+    Assert(transition.next.state == State::running || transition.next.state == State::succeeded);
+    const Row before = job;
+    const Change change{Change::advanced, before, job, transition.effects};
+    set_life(job, transition.next);
+    let_watchers_amend(store, job, change);
+    if (!try_write(store, job)) {
+        job = before;
+        return false;
+    }
+    tell_watchers(store, change);
+    return true;
 }
 
 bool apply(Store& store, Row& job, const Event& event, const Failure* failure) {

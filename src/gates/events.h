@@ -14,6 +14,10 @@ std::optional<Transition> foresee(Store& store, const Row& job, const Event& eve
 void carry_out(Store& store, Row& job, const Transition& transition,
                const Failure* failure = nullptr);
 
+// The same for a start or a success, of a job that has just been read and is not locked. False,
+// with nothing written, if it must be locked after all.
+bool try_unlocked(Store& store, Row& job, const Transition& transition);
+
 // False, with nothing written, if the event cannot happen to the job as it is. The caller may have
 // set columns that are not part of its Life, and they are written too.
 bool apply(Store& store, Row& job, const Event& event, const Failure* failure = nullptr);

@@ -63,7 +63,8 @@ public:
     constexpr Watcher(std::string_view its_action, Subject its_subject)
         : action(its_action), subject(its_subject) {}
 
-    // May set columns of `job`, which is `change.job` and is about to be updated.
+    // May set columns of `job`, which is `change.job` and is about to be updated. For a start or a
+    // success it must write nothing, since the row may not be locked.
     virtual void amend(Store& /*store*/, const Change& /*change*/, Row& /*job*/) const {}
 
     // After each write. It must not wait for a lock.
@@ -73,8 +74,7 @@ public:
     virtual WallTime review(Store& /*store*/, const Review& /*review*/) const { return kNever; }
 
     // Notes a review wherever one may be missing. The scheduler asks once a minute.
-    virtual void note_all(Store& store, Sweep& /*sweep*/) const { note_all(store); }
-    virtual void note_all(Store& /*store*/) const {}
+    virtual void note_all(Store& /*store*/, Sweep& /*sweep*/) const {}
 
     // The same after the tables were written by hand, when nothing can be taken for granted. False
     // if it met a lock.

@@ -70,6 +70,10 @@ Change write_new(table::Store& store, Row& job) {
     return {Change::inserted, job, job};
 }
 
+bool try_write(table::Store& store, Row& job) {
+    return !job.get(job::kept) && store.try_update(job);
+}
+
 void write(table::Store& store, Row& job, const Change& change) {
     // Pruning must look at it again.
     if (change.before.get(job::kept) && (outcome_of(change.before) != outcome_of(job) ||

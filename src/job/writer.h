@@ -44,6 +44,9 @@ Change write_new(table::Store& store, Row& job);
 // `job` is locked, and is `change.job`.
 void write(table::Store& store, Row& job, const Change& change);
 
+// For a job that is not locked, and has been started or has succeeded. See Store::try_update().
+bool try_write(table::Store& store, Row& job);
+
 // With its errors, log and position.
 Change write_off(table::Store& store, const Row& job);
 

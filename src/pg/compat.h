@@ -151,15 +151,24 @@ inline IndexScanDesc begin_index_scan(Relation heap, Relation index, Snapshot sn
 // Which indexes need an entry for a row's new version.
 enum class Reindex { none, summarizing, all };
 
-inline Reindex update_tuple(Relation heap, ItemPointer old, TupleTableSlot* slot) {
+// Nothing if another transaction has changed the row, or has it locked and `waits` is false.
+inline std::optional<Reindex> update_tuple(Relation heap, ItemPointer old, TupleTableSlot* slot,
+                                           bool waits) {
+    TM_FailureData failure{};
+    LockTupleMode mode = LockTupleNoKeyExclusive;
 #if PG_VERSION_NUM >= 160000
     TU_UpdateIndexes which = TU_None;
-    simple_table_tuple_update(heap, old, slot, GetActiveSnapshot(), &which);
+#else
+    bool which = false;
+#endif
+    if (table_tuple_update(heap, old, slot, GetCurrentCommandId(true), GetActiveSnapshot(),
+                           InvalidSnapshot, waits, &failure, &mode, &which) != TM_Ok) {
+        return std::nullopt;
+    }
+#if PG_VERSION_NUM >= 160000
     return which == TU_All ? Reindex::all : which == TU_None ? Reindex::none : Reindex::summarizing;
 #else
-    bool moved = false;
-    simple_table_tuple_update(heap, old, slot, GetActiveSnapshot(), &moved);
-    return moved ? Reindex::all : Reindex::none;
+    return which ? Reindex::all : Reindex::none;
 #endif
 }
 

@@ -141,6 +141,10 @@ public:
     void update(Row& row);
     void remove(const Row& row);
 
+    // For a row that has just been read and is not locked, which spares a record in the WAL. False,
+    // with nothing written, if another transaction has locked or changed it.
+    bool try_update(Row& row);
+
     // Waits for each row's lock.
     void remove_all(const Index& index, const Keys& keys);
 
@@ -209,6 +213,7 @@ private:
     enum class Write { insert, update, summary_update };
     bool add_to_indexes(OpenTable& table, Write write, HeapTuple before = nullptr,
                         int may_conflict = -1);
+    bool write_version(Row& row, Wait wait);
     void finish_write(OpenTable& table, Row& row);
 
     EState* estate_ = nullptr;

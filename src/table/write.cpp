@@ -146,19 +146,34 @@ bool Store::try_insert(Row& row, const Index& unique) {
     return inserted;
 }
 
-void Store::update(Row& row) {
+bool Store::write_version(Row& row, Wait wait) {
     OpenTable& table = open_table(row.table);
     TupleTableSlot* slot = checked_slot(table, row);
     using pg::compat::Reindex;
     HeapTuple before = row.stored != nullptr && ItemPointerEquals(&row.stored->t_self, &row.tid)
                            ? row.stored
                            : nullptr;
-    if (const Reindex which = pg::compat::update_tuple(table.heap, &row.tid, slot);
-        which != Reindex::none) {
+    const auto which = pg::compat::update_tuple(table.heap, &row.tid, slot, wait == Wait::yes);
+    if (!which) {
+        return false;
+    }
+    if (which != Reindex::none) {
         add_to_indexes(table, which == Reindex::all ? Write::update : Write::summary_update,
                        before);
     }
     finish_write(table, row);
+    return true;
+}
+
+void Store::update(Row& row) {
+    if (!write_version(row, Wait::yes)) {
+        elog(ERROR, "row of recur.%s was not locked for its update", layout_of(row.table).name);
+    }
+}
+
+bool Store::try_update(Row& row) {
+    return (row.stored->t_data->t_infomask & HEAP_XMAX_INVALID) != 0 &&
+           write_version(row, Wait::no);
 }
 
 void Store::remove(const Row& row) {

@@ -18,13 +18,15 @@ namespace {
 
 constexpr jobs::Failure kCancelled{ERRCODE_QUERY_CANCELED, "job was cancelled"};
 
+bool records(const Row& job, const Claim& claim, const Attempt& attempt) {
+    return is(job, jobs::State::running) && job.get(job::attempt) == attempt.number &&
+           job.get(job::started_at) == claim.started_at;
+}
+
 // The job's row, locked, if this attempt is still the one that it records.
 std::optional<Row> lock_attempt(Store& store, const Claim& claim, const Attempt& attempt,
                                 Wait wait) {
-    const auto is_current = [&](const Row& job) {
-        return is(job, jobs::State::running) && job.get(job::attempt) == attempt.number &&
-               job.get(job::started_at) == claim.started_at;
-    };
+    const auto is_current = [&](const Row& job) { return records(job, claim, attempt); };
     auto job = attempt.is_open ? jobs::find_job(store, attempt.job_id) : std::nullopt;
     if (job && jobs::lock_job_if(store, *job, wait, is_current) != jobs::Lock::taken) {
         job.reset();
@@ -87,15 +89,38 @@ void Claim::read_position(Store& store, const Row& job) {
 void mark_committed(Store& store, const Group& group, const char* result) {
     const Jsonb* output = jobs::current::wishes().output;
     const std::optional<Duration> snooze = commits::snooze();
+    const auto set_result = [&](Row& job) {
+        job.set(job::result, result);
+        if (output != nullptr) {
+            job.set(job::output, PointerGetDatum(output));
+        }
+    };
+    const auto succeeds_unlocked = [&](const Attempt& attempt) {
+        auto job = jobs::find_job(store, attempt.job_id);
+        if (!job || !records(*job, *group.claim, attempt)) {
+            return false;
+        }
+        set_result(*job);
+        if (!gates::try_unlocked(store, *job,
+                                 *gates::foresee(store, *job, {Event::succeed}, pg::now()))) {
+            return false;
+        }
+        commits::note_success(store, *job);
+        return true;
+    };
+    // One look serves a whole batch, unless some job is being cancelled.
+    const bool may_be_cancelled = group.count == 1 || store.first(request::by_job, {});
     for (const Attempt& attempt : group) {
-        auto job = lock_attempt(store, *group.claim, attempt, Wait::yes);
+        const bool is_wanted =
+            attempt.is_open && !(may_be_cancelled && is_cancelled(store, attempt));
+        if (is_wanted && !snooze && succeeds_unlocked(attempt)) {
+            continue;
+        }
+        auto job = is_wanted ? lock_attempt(store, *group.claim, attempt, Wait::yes) : std::nullopt;
         if (!job || is_cancelled(store, attempt)) {
             ereport(ERROR, errcode(kCancelled.sqlstate), errmsg("%s", kCancelled.message));
         }
-        job->set(job::result, result);
-        if (output != nullptr) {
-            job->set(job::output, PointerGetDatum(output));
-        }
+        set_result(*job);
         if (snooze) {
             commits::note_snooze(store, *job);
             gates::apply(store, *job, {Event::snooze, add(pg::now(), *snooze)});

@@ -70,6 +70,8 @@ void rest(Duration limit) {
     constexpr Duration kNear = 2 * kHeadStart;
     const Duration until_work = pg::time_until(own_slot::due_at(), kNear);
     if (until_work == 0s) {
+        // Work that starts no job, such as blocking a long line of them, must give way too.
+        yields();
         pgstat_report_stat(false);
         return;
     }

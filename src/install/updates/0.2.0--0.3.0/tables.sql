@@ -40,7 +40,16 @@ ALTER TABLE recur.jobs
     ADD CONSTRAINT jobs_blocked_by_check
         CHECK (blocked_by IN ('pause', 'overlap', 'limit', 'unique_key', 'step', 'schedule', 'writers', 'bookmark'));
 
-DROP INDEX recur.jobs_key_holder, recur.jobs_limit_running, recur.requests_due, recur.requests_by_limit;
+DO $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_class, pg_options_to_table(reloptions)
+                   WHERE oid = 'recur.jobs'::regclass AND option_name = 'fillfactor') THEN
+        ALTER TABLE recur.jobs SET (fillfactor = 70);
+    END IF;
+END
+$$;
+
+DROP INDEX IF EXISTS recur.jobs_key_holder, recur.jobs_limit_running, recur.requests_due, recur.requests_by_limit;
 
 CREATE INDEX jobs_key_holder ON recur.jobs (owner, unique_key, id)
     WHERE unique_key IS NOT NULL AND finished_at IS NULL AND blocked_by IS DISTINCT FROM 'unique_key';
