@@ -4,7 +4,7 @@ setup
 {
     SET client_min_messages = error;
     SET recur.enabled = on;
-    SELECT count(recur.schedule(name, '0 0 1 1 *', queue => name, catch_up => 'coalesce', starts_at => '2020-01-01',
+    SELECT count(recur.schedule(name, '0 0 1 1 *', queue => name, catch_up => 'coalesce', starts_at => '2019-12-01',
                                 ends_at => '2020-06-01'))
     FROM unnest(ARRAY['a', 'b', 'c']) name;
     SELECT recur.alter_schedule('b', after => ARRAY['a']);

@@ -20,6 +20,7 @@ class Measure:
 
 MEASURES = {
     "drain": Measure(throughput.drain, peers_need=("node",)),
+    "wal": Measure(throughput.wal),
     "executors": Measure(kinds.executors),
     "asynchronous": Measure(kinds.asynchronous),
     "batch": Measure(kinds.batch, peers_need=("node",)),

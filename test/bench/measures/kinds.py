@@ -20,10 +20,10 @@ END"""
 
 
 def _beside_plain(bench: Bench, label: str, jobs: int, load: Callable[[Session, int], None],
-                  target: float | None, ours: int | None = None) -> Row:
+                  target: float) -> Row:
     figures = bench.interleave([
         lambda: {PLAIN: pg_recur.drain_rate(bench.server, jobs)},
-        lambda: {"ours": pg_recur.drain_rate(bench.server, ours or jobs, load=load)}])
+        lambda: {"ours": pg_recur.drain_rate(bench.server, jobs, load=load)}])
     return Row(label, RATE, figures["ours"], PLAIN, figures[PLAIN], target)
 
 
@@ -66,7 +66,7 @@ def batch(bench: Bench) -> list[Row]:
         [lambda: {PGBENCH: pgbench.rate(bench.server, theirs)},
          lambda: {GRAPHILE: graphile.drain_rate(bench.server, theirs, 4)}])
     label = "Drain with a batch handler"
-    return [Row(label, RATE, figures["ours"], PGBENCH, figures[PGBENCH], 4),
+    return [Row(label, RATE, figures["ours"], PGBENCH, figures[PGBENCH], 8),
             Row(label, RATE, figures["ours"], GRAPHILE, figures[GRAPHILE], 10)]
 
 
@@ -132,8 +132,11 @@ def owners(bench: Bench) -> list[Row]:
     for n in range(count):
         bench.server.administer(f"CREATE ROLE tenant_{n} LOGIN IN ROLE {OWNER}")
     try:
-        return [_beside_plain(bench, f"One job each for {count} owners", bench.size(10_000, 1_000),
-                              load, None, ours=count)]
+        figures = bench.interleave(
+            [lambda: {"ours": pg_recur.drain_rate(bench.server, count, load=load)}],
+            [lambda: {PGBENCH: pgbench.rate(bench.server, 2 * count, reconnect=True)}])
+        return [Row(f"One job each for {count} owners, to a connection for each", RATE,
+                    figures["ours"], PGBENCH, figures[PGBENCH], 0.8)]
     finally:
         for n in range(count):
             bench.server.administer(f"DROP ROLE tenant_{n}")

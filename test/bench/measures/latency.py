@@ -77,4 +77,4 @@ def pickup(bench: Bench) -> list[Row]:
     figures = bench.interleave([ours], [theirs])
     return [Row("Commit to start", "ms", figures["busy"], GRAPHILE, figures[GRAPHILE], A_THIRD),
             Row("Commit to start, no executor connected", "ms", figures["cold"],
-                GRAPHILE, figures[GRAPHILE])]
+                GRAPHILE, figures[GRAPHILE], 2)]

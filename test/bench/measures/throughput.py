@@ -5,6 +5,7 @@ from functools import partial
 import effects
 from harness import Bench
 from results import BARE_QUEUE, GRAPHILE, PGBENCH, RATE, Row
+from server import OWNER, Session
 from systems import bare_queue, graphile, node, pg_recur, pgbench
 
 
@@ -16,7 +17,37 @@ def drain(bench: Bench) -> list[Row]:
          lambda: {BARE_QUEUE: bare_queue.drain_rate(bench.server, jobs, {})},
          lambda: {GRAPHILE: graphile.drain_rate(bench.server, jobs, 4)}])
     return [Row(f"Drain {jobs:,} jobs", RATE, figures["ours"], peer, figures[peer], target)
-            for peer, target in ((PGBENCH, 0.8), (BARE_QUEUE, 1.1), (GRAPHILE, None))]
+            for peer, target in ((PGBENCH, 0.85), (BARE_QUEUE, 1.1), (GRAPHILE, None))]
+
+
+def _wal_position(session: Session) -> int:
+    return int(session.value("SELECT pg_current_wal_insert_lsn() - '0/0'"))
+
+
+def wal(bench: Bench) -> list[Row]:
+    """From when the jobs are waiting until they have run."""
+    jobs = bench.size(10_000, 1_000)
+    settings = {"autovacuum": "off"}
+
+    def ours() -> dict[str, float]:
+        with pg_recur.fresh(bench.server, {**pg_recur.SETTINGS, **settings}) as session:
+            with session.connection.transaction():
+                session.run(f"SET LOCAL ROLE {OWNER}")
+                session.run("SELECT count(recur.enqueue(format(%s, n))) FROM generate_series(1, %s) n",
+                            effects.COMMAND, jobs)
+                before = _wal_position(session)
+            effects.times(session, jobs)
+            return {"ours": (_wal_position(session) - before) / jobs}
+
+    def theirs() -> dict[str, float]:
+        marks: list[int] = []
+        with bare_queue.draining(bench.server, jobs, settings,
+                                 lambda loaded: marks.append(_wal_position(loaded))) as session:
+            effects.times(session, jobs)
+            return {BARE_QUEUE: (_wal_position(session) - marks[0]) / jobs}
+
+    figures = bench.interleave([ours], [theirs])
+    return [Row("WAL for a job", "bytes", figures["ours"], BARE_QUEUE, figures[BARE_QUEUE], 1.25)]
 
 
 def outside(bench: Bench) -> list[Row]:

@@ -1,7 +1,7 @@
 """The least that a durable queue in PostgreSQL can do: PL/pgSQL loops over two columns."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 import psycopg
@@ -43,7 +43,8 @@ def _work(worker: Session) -> None:
 
 
 @contextmanager
-def draining(server: Server, jobs: int, settings: dict[str, str]) -> Iterator[Session]:
+def draining(server: Server, jobs: int, settings: dict[str, str],
+             when_loaded: Callable[[Session], None] | None = None) -> Iterator[Session]:
     """The loops run until the queue is empty or the block ends."""
     with server.fresh(settings) as session, ExitStack() as stack:
         effects.create(session)
@@ -51,6 +52,8 @@ def draining(server: Server, jobs: int, settings: dict[str, str]) -> Iterator[Se
         workers[0].run(SCHEMA)
         session.run("INSERT INTO queue SELECT generate_series(1, %s)", jobs)
         session.run("VACUUM ANALYZE queue")
+        if when_loaded:
+            when_loaded(session)
         for worker in workers:
             thread = threading.Thread(target=_work, args=[worker])
             thread.start()
