@@ -1,4 +1,5 @@
-# Runs every ```sql block of the manual: each page in order, in one superuser session of a new server.
+# Follows the manual's links, and runs every ```sql block: each page in order, in one superuser session
+# of a new server. A page that creates pg_recur_http has the workers off, so that nothing is sent.
 #
 # A comment on the line before a block changes that:
 #     <!-- not run: why -->      leaves it out
@@ -10,6 +11,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use File::Basename qw(dirname);
 use PostgreSQL::Test::Utils;
 use RecurTest;
 use Test::More;
@@ -85,7 +87,11 @@ sub run_script
 	my $node = start_node(
 		$page =~ s/\W/_/gr,
 		extension => creates_extension($script, 'pg_recur') ? 0 : 1,
-		conf => [ 'wal_level = logical', $with_pg_cron ? 'cron.use_background_workers = on' : () ],
+		conf => [
+			'wal_level = logical',
+			$with_pg_cron ? 'cron.use_background_workers = on' : (),
+			creates_extension($script, 'pg_recur_http') ? 'recur.enabled = off' : ()
+		],
 		preload => $with_pg_cron ? 'pg_recur,pg_cron' : 'pg_recur');
 	$node->safe_psql('postgres', 'CREATE EXTENSION pg_cron')
 	  if $with_pg_cron && !creates_extension($script, 'pg_cron');
@@ -95,7 +101,30 @@ sub run_script
 	return $output, $errors =~ s/^psql:<stdin>/$page/gmr;
 }
 
+sub prose_of { return slurp_file($_[0]) =~ s/^\s*```.*?^\s*```//gmsr }
+
+# Headings become anchors as on GitHub.
+sub has_anchor
+{
+	my ($page, $anchor) = @_;
+	return grep { $anchor eq lc($_) =~ s/[^\w -]//gr =~ tr/ /-/r } prose_of($page) =~ /^#+ (.*)$/mg;
+}
+
+sub is_broken_link
+{
+	my ($page, $link) = @_;
+	my ($path, $anchor) = split /#/, $link;
+	my $target = $path eq '' ? $page : dirname($page) . "/$path";
+	return !-e $target || (defined $anchor && !has_anchor($target, $anchor));
+}
+
 chdir($ENV{RECUR_SOURCE_DIR} // '.') or die "cannot enter the source tree: $!";
+for my $page (glob '*.md docs/*.md')
+{
+	my @links = grep { !/^https?:/ } prose_of($page) =~ /\]\(([^)\s]+)\)/g;
+	is(join(' ', grep { is_broken_link($page, $_) } @links), '', "the links of $page work");
+}
+
 for my $page (glob 'README*.md docs/*.md')
 {
 	my ($script, @blocks) = parse_page($page);
