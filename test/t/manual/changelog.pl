@@ -19,7 +19,8 @@ sub queries_of { return $sections{ $_[0] } =~ /^```sql\n(.*?)^```/msg }
 sub start_release
 {
 	my ($version) = @_;
-	return start_node("release_$version" =~ tr/./_/r, install_path => dirname($bindirs{$version}), conf => 'wal_level = logical');
+	return start_node("release_$version" =~ tr/./_/r, install_path => dirname($bindirs{$version}),
+		conf => [ 'wal_level = logical', 'max_wal_senders = 1' ]);
 }
 
 # @expected has a part of each query's text, and then the first column of its rows, in order.
