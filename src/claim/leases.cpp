@@ -138,11 +138,15 @@ Lock end_lease_if_lapsed(Store& store, Row& job, WallTime now) {
     constexpr Failure kLapsed{ERRCODE_QUERY_CANCELED, "the worker's lease ran out", nullptr,
                               "Claim with a longer lease, or call recur.extend_lease(). No lease "
                               "outlasts the job's timeout."};
+    constexpr Failure kLostDelivery{kLapsed.sqlstate, kLapsed.message, nullptr,
+                                    "The worker that was sending the job was cut off, as by a "
+                                    "crash or a failover. The receiver may have acted on it."};
     const Lock lock = lock_job_if(store, job, Wait::no, [&](const Row& latest) {
         return is(latest, State::running) &&
                latest.find(job::lease_expires_at).value_or(kNever) <= now;
     });
-    return lock != Lock::taken || try_to_fail(store, job, kLapsed) ? lock : Lock::gone;
+    const Failure& failure = job.has(job::delivery_key) ? kLostDelivery : kLapsed;
+    return lock != Lock::taken || try_to_fail(store, job, failure) ? lock : Lock::gone;
 }
 
 WallTime lease_end(const Row& job, WallTime started_at, WallTime end) {
