@@ -79,12 +79,22 @@ public:
                                 return is_routine ? Next::go_on : Next::stop;
                             });
         }
-        const Tally run = look_for_unfinished(store_, {same_as(job::run_id, first_, job::id)});
-        return is_routine && run.unfinished && !run.unsure ? std::optional(is_complete)
-                                                           : std::nullopt;
+        return is_routine && (!all_ended_ || has_other_work(name)) ? std::optional(is_complete)
+                                                                   : std::nullopt;
     }
 
 private:
+    // It looks beside the step first. Each search from one end would pass the same dead entries.
+    bool has_other_work(std::string_view step) {
+        const Keys of_run{same_as(job::run_id, first_, job::id)};
+        const auto has_work = [&](const Keys& keys, ScanDirection direction) {
+            const Tally tally = look_for_unfinished(store_, keys, direction);
+            return tally.unfinished && !tally.unsure;
+        };
+        return has_work(of_run.with(above(job::step, step)), ForwardScanDirection) ||
+               has_work(of_run.with(at_most(job::step, step)), BackwardScanDirection);
+    }
+
     // False if its change may concern steps that do not await it.
     bool review_alone(Row& step) {
         const bool was_over = step.get(step::is_over);

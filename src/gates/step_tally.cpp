@@ -5,8 +5,7 @@ namespace recur::gates {
 using namespace jobs;
 using table::Store;
 
-// From the back, where the jobs that nobody has come to yet are.
-Tally look_for_unfinished(Store& store, const Keys& keys) {
+Tally look_for_unfinished(Store& store, const Keys& keys, ScanDirection direction) {
     Tally tally;
     store.for_each(job::step_unfinished, keys,
                    [&](const Row& job) {
@@ -14,7 +13,7 @@ Tally look_for_unfinished(Store& store, const Keys& keys) {
                        tally.unsure = job.presence != Presence::settled;
                        return tally.unsure ? Next::go_on : Next::stop;
                    },
-                   {BackwardScanDirection, true});
+                   {direction, true});
     return tally;
 }
 

@@ -14,8 +14,10 @@ struct Tally {
     bool skipped = false;
 };
 
-// Sets `unfinished` and `unsure` alone. `keys` are a step's, or a run's.
-Tally look_for_unfinished(table::Store& store, const table::Keys& keys);
+// Sets `unfinished` and `unsure` alone. By default it begins at the back, where a step has the jobs
+// that nobody has come to yet.
+Tally look_for_unfinished(table::Store& store, const table::Keys& keys,
+                          ScanDirection direction = BackwardScanDirection);
 
 Tally tally_of(table::Store& store, const table::Row& step);
 

@@ -13,7 +13,7 @@ sql($node, 'CREATE TABLE done (n int, beside int); CREATE SEQUENCE turn');
 sub entries_read
 {
 	$node->restart;
-	return sql($node, q{SELECT sum(idx_tup_read) FROM pg_stat_all_indexes WHERE schemaname = 'recur'});
+	return sql($node, q{SELECT sum(idx_tup_read) FROM pg_stat_all_indexes WHERE relname IN ('jobs', 'requests')});
 }
 
 sub is_flat
