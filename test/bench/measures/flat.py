@@ -68,12 +68,14 @@ def _fill_limit(owner: Session, width: int, jobs: int) -> None:
 
 def _wide_limit(owner: Session, size: int) -> float:
     _fill_limit(owner, size, 2 * size)
-    claim = "SELECT count(*) FROM generate_series(1, %s) n, recur.claim('q', 100 + 0 * n)"
-    complete = """
-        SELECT count(*) FILTER (WHERE recur.complete(id, attempt))
-        FROM recur.jobs WHERE state = 'running'"""
-    return sum(_timed(owner, claim, size, size // 100) + _timed(owner, complete, size)
-               for _ in range(2))
+    started, left = time.monotonic(), 2 * size
+    while left > 0:
+        while owner.value("SELECT count(*) FROM recur.claim('q', 100)"):
+            pass
+        left -= owner.value("""
+            SELECT count(*) FILTER (WHERE recur.complete(id, attempt))
+            FROM recur.jobs WHERE state = 'running'""")
+    return time.monotonic() - started
 
 
 def _replace(owner: Session, size: int) -> float:
