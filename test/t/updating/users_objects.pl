@@ -79,6 +79,25 @@ for my $version (@RELEASES)
 	grants_ok($node, "restored_$tag", "$version, restored");
 }
 
+# The update looks at users' functions while it has every table locked, so they get no say in it.
+create_outdated($node, 'wayward', '0.2.0');
+sql($node, 'GRANT USAGE ON SCHEMA recur TO alice; GRANT CREATE ON SCHEMA public TO alice', db => 'wayward');
+sql_as($node, 'alice', q{
+	CREATE VIEW my_jobs AS TABLE recur.jobs;
+	CREATE FUNCTION strict_one() RETURNS SETOF recur.jobs LANGUAGE sql SET exit_on_error = on AS 'TABLE my_jobs';
+	CREATE SEQUENCE checks;
+	CREATE DOMAIN counted AS integer CHECK (nextval('checks') > 0);
+	CREATE FUNCTION with_literal() RETURNS bigint LANGUAGE sql
+		AS $$ SELECT count(*) FROM recur.jobs WHERE priority = ANY ('{1}'::counted[]) $$;
+	CREATE FUNCTION by_path() RETURNS SETOF recur.jobs LANGUAGE sql SET search_path = recur, public
+		AS 'SELECT m.* FROM my_jobs m, schedules';
+	SELECT setval('checks', 100)},
+	db => 'wayward');
+is( join(' ', error_as($node, undef, 'ALTER EXTENSION pg_recur UPDATE', db => 'wayward') =~ /WARNING: +function (\S+) cannot run/g),
+	'public.strict_one() public.by_path()',
+	"a function's own settings count only for what its names mean");
+is(sql($node, "$VERSIONS; SELECT last_value FROM checks", db => 'wayward'), "$CURRENT\n100", "and none of a user's code runs");
+
 # Each internal view and function is someone's, whatever this version has done to it.
 for my $version (@RELEASES)
 {
