@@ -77,7 +77,10 @@ void take_at_commit(const ViewRow& row, void (*take)(const ViewRow&)) {
         !equalTupleDescs(batch->shape, CreateTupleDescCopy(row.shape))) {
         batch = add_batch(row, take);
     }
-    tuplestore_puttuple(batch->rows, row.tuple);
+    // The table that holds a long value may be gone by the commit.
+    tuplestore_puttuple(batch->rows, HeapTupleHasExternal(row.tuple)
+                                         ? toast_flatten_tuple(row.tuple, row.shape)
+                                         : row.tuple);
 }
 
 }  // namespace recur::pg_cron

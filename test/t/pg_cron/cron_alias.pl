@@ -66,6 +66,15 @@ SKIP:
 	  'CREATE SCHEMA extensions; ALTER EXTENSION pg_cron SET SCHEMA extensions; DROP SCHEMA extensions CASCADE';
 	is(sql($node, "BEGIN; DROP EXTENSION pg_recur CASCADE; $extensions"), '', 'all three can go together');
 	is(sql($node, 'CREATE SCHEMA s; DROP SCHEMA s; SELECT count(*) FROM cron.job'), 1, 'another drop removes nothing');
+
+	is( sql($node, q{
+			CREATE TABLE saved AS TABLE cron.job;
+			UPDATE saved SET jobid = 900, command = (SELECT 'SELECT --' || string_agg(md5(n::text), '') FROM generate_series(1, 500) n);
+			SET check_function_bodies = off; SET row_security = off;
+			BEGIN; INSERT INTO cron.job TABLE saved; DROP TABLE saved; COMMIT;
+			SELECT length(command) FROM cron.job WHERE jobid = 900}),
+		16009,
+		'a restore may take its jobs from a table that is gone by its commit');
 	$node->stop;
 }
 
