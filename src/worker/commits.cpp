@@ -53,6 +53,8 @@ struct Attempt {
     bool builds_indexes = false;
     bool is_torn = false;
     CommandId first_command = FirstCommandId;
+    bool holds_earlier_writes = false;  // it is a procedure, in the transaction of those before it
+    bool has_undone_earlier_writes = false;
 };
 
 Attempt attempt;
@@ -159,7 +161,17 @@ void move_to(const Record& record, const char* loss, Row& row) {
     }
 }
 
+// The statements before it would count as done, and the job would succeed without them.
+void refuse_if_earlier_writes_are_undone() {
+    if (attempt.has_undone_earlier_writes) {
+        ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_TERMINATION),
+                errmsg("a procedure or DO block has rolled back the statements before it"),
+                errhint("Put a COMMIT before it in the job's command."));
+    }
+}
+
 void record_commit() {
+    refuse_if_earlier_writes_are_undone();
     const bool wrote = has_written_since(FirstCommandId) || attempt.has_run_alone;
     attempt.is_torn = attempt.is_torn || (attempt.kind == StatementKind::procedure &&
                                           has_written_since(attempt.first_command));
@@ -215,6 +227,9 @@ void at_transaction_event(XactEvent event, void* /*unused*/) {
             event == XACT_EVENT_COMMIT ? attempt.written : attempt.committed;
         attempt.first_command = FirstCommandId;
         attempt.has_run_alone = false;
+        if (std::exchange(attempt.holds_earlier_writes, false) && event == XACT_EVENT_ABORT) {
+            attempt.has_undone_earlier_writes = true;
+        }
     }
 }
 
@@ -284,17 +299,6 @@ Start begin_command(List* statements) {
     return start;
 }
 
-void rule_out_another_attempt(const char* why) {
-    with_job([&](Store& store, const Row& job) {
-        if (job.get(job::attempt) < job.get(job::max_attempts)) {
-            Row row = position::open(store, job);
-            row.set(job_position::obstacle, why);
-            position::save(store, row);
-            attempt.committed.exists = true;
-        }
-    });
-}
-
 void stop() { attempt.is_recording = false; }
 
 void end_command() {
@@ -317,6 +321,8 @@ void begin_statement(const Node* statement, int index, StatementKind kind) {
     attempt.kind = kind;
     attempt.builds_indexes = invalid_indexes::may_be_left_by(statement);
     attempt.is_torn = false;
+    attempt.holds_earlier_writes =
+        kind == StatementKind::procedure && index > 0 && has_written_since(FirstCommandId);
     attempt.first_command = GetCurrentCommandId(false);
     if (const Row* row = attempt.position) {
         jobs::current::set_repeating(kind == StatementKind::procedure &&
@@ -326,6 +332,7 @@ void begin_statement(const Node* statement, int index, StatementKind kind) {
 }
 
 void end_statement(const Node* statement, const char* result) {
+    refuse_if_earlier_writes_are_undone();
     if (!pg::sets_up_session(statement)) {
         attempt.finished = attempt.running + 1;
         attempt.result = result;

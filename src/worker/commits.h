@@ -37,10 +37,6 @@ struct Start {
 Start begin_command(List* statements);
 void end_command();
 
-// For a command whose commits cannot be recorded, as a companion's. Once the caller has committed
-// this, no attempt follows by itself. `why` is the obstacle.
-void rule_out_another_attempt(const char* why);
-
 // After an error, which has left no time for end_command().
 void stop();
 

@@ -80,6 +80,14 @@ check_all(
 	[ '+1; DO $$ BEGIN COMMIT; +2; !!; END $$', "$again: 1 2" ],
 	[ 'DO $$ BEGIN +1; ROLLBACK; COMMIT; !!; END $$', "$again: " ],
 
+	# A statement that a later procedure has rolled back does not count as done.
+	[ '+1; DO $$ BEGIN ROLLBACK; +2; END $$', 'failed 2D000 2D000 2D000: ' ],
+	[ '+1; DO $$ BEGIN ROLLBACK; +2; COMMIT; END $$; +3', 'failed 2D000 2D000 2D000: ' ],
+	[ 'DO $$ BEGIN +1; COMMIT; +2; END $$; DO $$ BEGIN ROLLBACK; END $$', 'failed 2D000: 1' ],
+	[ '+1; COMMIT; DO $$ BEGIN +2; ROLLBACK; +3; END $$; !', "$again: 1 3" ],
+	[ '+1; DO $$ BEGIN COMMIT; +2; ROLLBACK; END $$; !', "$again: 1" ],
+	[ 'SELECT; DO $$ BEGIN +1; ROLLBACK; +2; END $$; !', "$again: 2" ],
+
 	# What a new session lacks.
 	[ 'CREATE TEMP TABLE other (n int); +1; COMMIT; !', "$for_good: 1" ],
 	[ 'CREATE TEMP TABLE s (n int) ON COMMIT DROP; +1; COMMIT; !', "$again: 1" ],
