@@ -6,6 +6,7 @@
 #include "pg_cron/errand.h"
 #include "pg_cron/errand_slots.h"
 #include "worker/login.h"
+#include "worker/session.h"
 #include "worker/statement_log.h"
 
 namespace recur::pg_cron {
@@ -31,38 +32,6 @@ void log_in(const Errand& errand) {
     worker::login::begin_as_client();
 }
 
-QueryCompletion execute(RawStmt* statement, const char* sql) {
-    pgstat_report_query_id(0, true);
-    if (StatementTimeout > 0) {
-        enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
-    }
-    MemoryContext memory =
-        AllocSetContextCreate(MessageContext, "pg_recur_cron statement", ALLOCSET_DEFAULT_SIZES);
-    MemoryContextSwitchTo(memory);
-    const CommandTag tag = CreateCommandTag(statement->stmt);
-    const bool needs_snapshot = analyze_requires_snapshot(statement);
-    if (needs_snapshot) {
-        PushActiveSnapshot(GetTransactionSnapshot());
-    }
-    List* queries = pg_analyze_and_rewrite_fixedparams(statement, sql, nullptr, 0, nullptr);
-    List* plans = pg_plan_queries(queries, sql, CURSOR_OPT_PARALLEL_OK, nullptr);
-    if (needs_snapshot) {
-        PopActiveSnapshot();
-    }
-    Portal portal = CreatePortal("", true, true);
-    portal->visible = false;
-    PortalDefineQuery(portal, nullptr, sql, tag, plans, nullptr);
-    PortalStart(portal, nullptr, 0, InvalidSnapshot);
-    MemoryContextSwitchTo(CurTransactionContext);
-    QueryCompletion completion;
-    pg::compat::run_portal(portal, None_Receiver, &completion);
-    PortalDrop(portal, false);
-    MemoryContextSwitchTo(CurTransactionContext);
-    MemoryContextDelete(memory);
-    disable_timeout(STATEMENT_TIMEOUT, false);
-    return completion;
-}
-
 // The shape of exec_simple_query(): several statements share a transaction.
 QueryCompletion run(const char* command) {
     SetCurrentStatementStartTimestamp();
@@ -81,7 +50,7 @@ QueryCompletion run(const char* command) {
             BeginImplicitTransactionBlock();
         }
         const bool controls_transaction = IsA(statement->stmt, TransactionStmt);
-        completion = execute(statement, sql);
+        completion = worker::session::execute(statement, sql, nullptr);
         if (i == count - 1) {
             statement_log::after(entry);
             EndImplicitTransactionBlock();

@@ -23,32 +23,6 @@ using pg::StatementKind;
 
 Job current{};
 
-// The shape of exec_simple_query().
-QueryCompletion execute(RawStmt* statement, const char* sql, ParamListInfo parameters) {
-    pgstat_report_query_id(0, true);
-    if (StatementTimeout > 0) {
-        enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
-    }
-    MemoryContext memory =
-        AllocSetContextCreate(MessageContext, "pg_recur statement", ALLOCSET_DEFAULT_SIZES);
-    MemoryContextSwitchTo(memory);
-    const CommandTag tag = CreateCommandTag(statement->stmt);
-
-    Portal portal = CreatePortal("", true, true);
-    portal->visible = false;
-    const plans::Plan plan = plans::make(statement, sql, parameters);
-    PortalDefineQuery(portal, nullptr, sql, tag, plan.statements, plan.kept);
-    PortalStart(portal, parameters, 0, InvalidSnapshot);
-    MemoryContextSwitchTo(CurTransactionContext);
-    QueryCompletion completion;
-    pg::compat::run_portal(portal, None_Receiver, &completion);
-    PortalDrop(portal, false);
-    MemoryContextSwitchTo(CurTransactionContext);
-    MemoryContextDelete(memory);
-    disable_timeout(STATEMENT_TIMEOUT, false);
-    return completion;
-}
-
 void end_transaction() {
     if (IsTransactionBlock()) {
         EndTransactionBlock(false);
@@ -231,6 +205,32 @@ const char* run_command(Place& place) {
 }
 
 }  // namespace
+
+// The shape of exec_simple_query().
+QueryCompletion execute(RawStmt* statement, const char* sql, ParamListInfo parameters) {
+    pgstat_report_query_id(0, true);
+    if (StatementTimeout > 0) {
+        enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
+    }
+    MemoryContext memory =
+        AllocSetContextCreate(MessageContext, "pg_recur statement", ALLOCSET_DEFAULT_SIZES);
+    MemoryContextSwitchTo(memory);
+    const CommandTag tag = CreateCommandTag(statement->stmt);
+
+    Portal portal = CreatePortal("", true, true);
+    portal->visible = false;
+    const plans::Plan plan = plans::make(statement, sql, parameters);
+    PortalDefineQuery(portal, nullptr, sql, tag, plan.statements, plan.kept);
+    PortalStart(portal, parameters, 0, InvalidSnapshot);
+    MemoryContextSwitchTo(CurTransactionContext);
+    QueryCompletion completion;
+    pg::compat::run_portal(portal, None_Receiver, &completion);
+    PortalDrop(portal, false);
+    MemoryContextSwitchTo(CurTransactionContext);
+    MemoryContextDelete(memory);
+    disable_timeout(STATEMENT_TIMEOUT, false);
+    return completion;
+}
 
 void open() {
     login::complete();

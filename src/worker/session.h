@@ -38,6 +38,10 @@ const char* run(const char* sql, std::optional<Datum> payload, Oid payload_type 
 
 void commit();
 
+// Runs one statement of `sql` in the present transaction, under statement_timeout, and discards its
+// rows. It needs no job, and so also serves a companion's worker.
+QueryCompletion execute(RawStmt* statement, const char* sql, ParamListInfo parameters);
+
 // Makes the session as good as new, unless it is spent. Call it outside a transaction.
 void reset();
 
