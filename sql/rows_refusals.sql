@@ -62,6 +62,7 @@ SELECT more, purge_with(more) FROM jsonb_array_elements($$[
     {"table_name": "events WHERE true; --"}, {"column_name": "kind"}, {"column_name": "ctid"},
     {"column_name": "at OR true"}, {"keep": 90}, {"keep": "90"}, {"keep": " 90 "}, {"keep": "1 day 90"}, {"keep": ""},
     {"keep": "-1 day"}, {"keep": "1 day ago"}, {"keep": "90 dais"}, {"keep": "100000 years"},
+    {"keep": "3M"}, {"keep": "1y 6 m 2d"},
     {"stop_after": "2"}, {"stop_after": "0 s"}, {"kept": "1 day"},
     {"only_where": null}, {"only_where": true}, {"only_where": "kind"}, {"only_where": "missing = 1"},
     {"only_where": "true) OR (true"}, {"only_where": "true; DELETE FROM events"}, {"only_where": "true RETURNING *"},
@@ -73,6 +74,7 @@ SELECT refusal($$enqueue(handler => 'recur.purge')$$), refusal($$enqueue(handler
 -- Names are stored so that they mean the same to the job.
 SELECT purge_with(more) FROM jsonb_array_elements($$[
     {"table_name": " EVENTS", "column_name": "AT ", "keep": "P3M", "stop_after": "02:00"},
+    {"keep": "PT3M"}, {"keep": "3 mon", "stop_after": "30m"},
     {"table_name": "Odd; Name", "keep": "0 days", "stop_after": null},
     {"column_name": "Due Day", "only_where": "kind = 'a' OR kind IS NULL -- or unknown"},
     {"only_where": "NOT EXISTS (SELECT FROM plain WHERE plain.id = events.id)"}

@@ -107,6 +107,24 @@ bool lacks_unit(std::string_view text) {
     return word.find_first_not_of("0123456789.+-@") == std::string_view::npos;
 }
 
+// PostgreSQL reads "3M" as minutes. Whoever meant months would lose nearly every row.
+void refuse_unit_m(const char* keep) {
+    const std::string_view text = keep;
+    const auto is_letter = [&](size_t at) {
+        return at < text.size() && isalpha(static_cast<unsigned char>(text[at])) != 0;
+    };
+    // The form of ISO 8601 tells them apart.
+    if (keep[0] == 'P') {
+        return;
+    }
+    for (size_t at = 1; at < text.size(); at++) {
+        if ((text[at] == 'm' || text[at] == 'M') && !is_letter(at - 1) && !is_letter(at + 1)) {
+            refuse(psprintf("keep \"%s\" has two readings", pg::excerpt(text)),
+                   R"(In place of "m", write "months" or "minutes".)");
+        }
+    }
+}
+
 // Also refuses one that is infinite, or that reaches outside the range of timestamps.
 Interval* checked_interval(const char* key, const char* text, bool may_be_zero) {
     if (lacks_unit(text)) {
@@ -200,6 +218,7 @@ Order read_order(Jsonb* payload) {
     order.table_name = pg::qualified_table_name(order.table);
     read_column(order, given.column_name);
     order.keep = checked_interval("keep", given.keep, true);
+    refuse_unit_m(given.keep);
     if (given.stop_after != nullptr) {
         order.stop_after = checked_interval("stop_after", given.stop_after, false);
     }
