@@ -88,7 +88,7 @@ SELECT finish();
 SELECT name, verdict FROM recur.status;
 ROLLBACK TO empty;
 
--- A job that waits for another schedule is fine for a minute, but not behind an open failure.
+-- A job that waits for another schedule is fine for a minute, but not behind a pause or an open failure.
 SET ROLE regress_obstacle_owner;
 SELECT recur.schedule('load', '0 0 1 1 *', queue => 'q', max_attempts => 1) > 0 AS load,
        recur.schedule('sum', '0 0 1 1 *', queue => 'q', after => '{load}') > 0 AS sum;
@@ -96,6 +96,9 @@ RESET ROLE;
 SELECT recur.tick(max(next_fire_at)) FROM recur.schedules;
 TABLE seen;
 SAVEPOINT waiting;
+SELECT recur.pause('load');
+TABLE seen;
+ROLLBACK TO waiting;
 UPDATE recur.jobs SET run_at = now() - interval '2 minutes';
 SELECT cardinality(start());
 TABLE seen;

@@ -15,16 +15,17 @@ END
 $$;
 COMMENT ON FUNCTION recur.missing_schedule IS 'Internal: a name in after that no schedule has for which the role may wait.';
 
-CREATE FUNCTION recur.has_open_failure(schedule text) RETURNS boolean
+CREATE FUNCTION recur.needs_a_person(schedule text) RETURNS boolean
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET jit = off
 AS $$
 BEGIN
     RETURN EXISTS (
-        SELECT FROM recur.jobs
-        WHERE is_open_failure AND schedule_id = (SELECT id FROM recur.schedules WHERE name = schedule COLLATE "C"));
+        SELECT FROM recur.schedules s
+        WHERE name = schedule COLLATE "C"
+          AND (paused OR EXISTS (SELECT FROM recur.jobs WHERE is_open_failure AND schedule_id = s.id OFFSET 0)));
 END
 $$;
-COMMENT ON FUNCTION recur.has_open_failure IS 'Internal: whether the schedule of this name has one.';
+COMMENT ON FUNCTION recur.needs_a_person IS 'Internal: whether the schedule of this name is paused or has an open failure.';
 
 CREATE FUNCTION recur.run_behind_another(schedule bigint) RETURNS bigint
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET jit = off

@@ -60,7 +60,7 @@ SELECT s.id, s.name, s.owner, s.cron, s.handler, s.time_zone, s.next_fire_at, s.
             THEN work.snoozing_run END AS oversleeping_run,
        work.awaiting_run,
        work.awaits,
-       work.awaiting_since < statement_timestamp() - interval '1 minute' OR recur.has_open_failure(work.awaits) AS is_held_up_by_schedule,
+       work.awaiting_since < statement_timestamp() - interval '1 minute' OR recur.needs_a_person(work.awaits) AS is_held_up_by_schedule,
        CASE WHEN least(work.writers_since, recur.writers_noted_at(work.run_behind_writers)) < statement_timestamp() - interval '1 minute'
             THEN work.run_behind_writers END AS run_behind_writers,
        CASE WHEN work.running_since IS NOT NULL THEN (SELECT recur.runs_behind_locks()) -> s.id::text END AS lock_wait,
@@ -125,7 +125,7 @@ COMMENT ON COLUMN recur.conditions.overdue_run IS 'The oldest with a job that a 
 COMMENT ON COLUMN recur.conditions.oversleeping_run IS 'The oldest that has been snoozing past the next occurrence.';
 COMMENT ON COLUMN recur.conditions.awaiting_run IS 'The oldest that waits for another schedule.';
 COMMENT ON COLUMN recur.conditions.awaits IS 'That schedule.';
-COMMENT ON COLUMN recur.conditions.is_held_up_by_schedule IS 'It has waited over a minute, or that schedule has an open failure.';
+COMMENT ON COLUMN recur.conditions.is_held_up_by_schedule IS 'It has waited over a minute, or that schedule is paused or has an open failure.';
 COMMENT ON COLUMN recur.conditions.run_behind_writers IS 'The oldest that has waited over a minute for writers of its new rows.';
 COMMENT ON COLUMN recur.conditions.lock_wait IS 'A run that has long waited for a lock, and behind whom.';
 COMMENT ON COLUMN recur.conditions.problem IS 'As in recur.schedules.';
