@@ -59,6 +59,14 @@ SELECT pg_temp.show(id) FROM recur.rerun_days('coalesce', '2020-10-30', '2020-11
 SELECT last_period_end FROM recur.schedules WHERE name = 'coalesce';
 ROLLBACK TO empty;
 
+-- Deploys that unschedule and schedule do not hide the jobs that are repeated.
+SELECT pg_temp.add('deployed', '0 0 * * *', catch_up => 'coalesce'), recur.tick('2020-10-29'), recur.tick('2020-11-01');
+SELECT recur.unschedule('deployed'), pg_temp.add('deployed', '0 0 * * *', catch_up => 'coalesce');
+SELECT pg_temp.show(recur.rerun('deployed', '2020-11-01'));
+SELECT recur.unschedule('deployed'), pg_temp.add('deployed', '0 5 * * *', catch_up => 'coalesce');
+SELECT pg_temp.show(recur.rerun_days('deployed', '2020-11-01'));
+ROLLBACK TO empty;
+
 -- A schedule from before 0.3.0 has only last_due_at. Its periods go on from there, over the update's downtime and a deploy too.
 SELECT pg_temp.add('old', '0 0 * * *', catch_up => 'coalesce'), pg_temp.add('deployed', '0 0 * * *'), recur.tick('2020-10-29');
 DELETE FROM recur.jobs;

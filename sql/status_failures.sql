@@ -144,6 +144,33 @@ SELECT define('backfill', 1), recur.tick(), start(), recur.unschedule('bill'), d
 TABLE seen;
 ROLLBACK TO empty;
 
+-- The days that were waiting at a deploy are open too, but only under backfill, and not one that a person had cancelled.
+SELECT define('backfill', 4), recur.tick(), work('s'), recur.cancel(job_at('2020-01-04')), recur.unschedule('bill');
+SAVEPOINT removed;
+SELECT define('backfill', 4);
+TABLE seen;
+SELECT recur.retry(job_at('2020-01-02')), work('s'), (SELECT count(*) FROM recur.rerun_days('bill', '2020-01-03')), work('s');
+TABLE seen;
+ROLLBACK TO removed;
+SELECT define('skip', 4);
+TABLE seen;
+ROLLBACK TO empty;
+
+-- However old a failure or a gap is, it waits for a namesake as long as recur.retention keeps the removal itself.
+SELECT define('backfill', 3, max_backfill => 2), recur.tick(), work('fs');
+UPDATE recur.jobs SET finished_at = finished_at - interval '2 days';
+UPDATE recur.skips SET recorded_at = recorded_at - interval '2 days';
+SET LOCAL recur.retention = '1d';
+SELECT recur.unschedule('bill'), recur.tick();
+SAVEPOINT removed;
+SELECT define('backfill', 3);
+TABLE seen;
+ROLLBACK TO removed;
+UPDATE recur.schedule_changes SET changed_at = changed_at - interval '2 days';
+SELECT recur.tick(), recur.tick();
+SELECT (SELECT count(*) FROM recur.jobs) AS jobs, (SELECT count(*) FROM recur.skips) AS skips;
+ROLLBACK TO empty;
+
 -- What max_backfill drops shows until it is rerun, also after a deploy, or for a week.
 SELECT define('backfill', 5, max_backfill => 2), recur.tick(), work('ss');
 TABLE seen;

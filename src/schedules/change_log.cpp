@@ -8,6 +8,8 @@
 namespace recur::schedules {
 namespace {
 
+constexpr const char* kNamesakeKey = "id";
+
 // A side that is no schedule, before a creation or after a removal, has no values.
 Datum differences(const Row& row, const Row& other) {
     pg::JsonObject values;
@@ -30,6 +32,12 @@ Datum differences(const Row& row, const Row& other) {
         values.add("owner", pg::role_name(row.get(schedule::owner)));
     }
     return values.build();
+}
+
+std::optional<Row> find_creation(Store& store, int64 schedule_id) {
+    auto oldest =
+        store.first(schedule_change::history, {equal(schedule_change::schedule_id, schedule_id)});
+    return oldest && oldest->get(schedule_change::action) == "create" ? oldest : std::nullopt;
 }
 
 }  // namespace
@@ -57,6 +65,30 @@ void log_change(Store& store, std::string_view action, const Row& before, const 
     if (latest) {
         upkeep::release_oldest_kept(store, upkeep::kChangeHistory, id);
     }
+}
+
+void log_namesake(Store& store, const Row& schedule, int64 removed_id) {
+    auto creation = find_creation(store, schedule.get(schedule::id));
+    if (creation && store.lock(*creation, jobs::Wait::yes) == jobs::Lock::taken) {
+        creation->set(schedule_change::old_values,
+                      pg::JsonObject()
+                          .add(kNamesakeKey, INT8OID, {Int64GetDatum(removed_id), false})
+                          .build());
+        store.update(*creation);
+    }
+}
+
+std::optional<int64> logged_namesake(Store& store, int64 schedule_id) {
+    const auto creation = find_creation(store, schedule_id);
+    Jsonb* values = creation ? DatumGetJsonbP(creation->get(schedule_change::old_values)) : nullptr;
+    JsonbValue id;
+    if (values == nullptr || !JB_ROOT_IS_OBJECT(values) ||
+        getKeyJsonValueFromContainer(&values->root, kNamesakeKey,
+                                     static_cast<int>(strlen(kNamesakeKey)), &id) == nullptr ||
+        id.type != jbvNumeric) {
+        return std::nullopt;
+    }
+    return DatumGetInt64(DirectFunctionCall1(numeric_int8, NumericGetDatum(id.val.numeric)));
 }
 
 }  // namespace recur::schedules

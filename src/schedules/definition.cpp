@@ -120,6 +120,7 @@ bool create(Store& store, Row& wanted) {
     if (!store.insert_unless_taken(wanted, schedule::by_name, {same_as(schedule::name, wanted)})) {
         return false;
     }
+    log_change(store, "create", jobs::default_definition(), wanted);
     if (removed) {
         succeed_removed(store, wanted, *removed);
     }
@@ -129,7 +130,6 @@ bool create(Store& store, Row& wanted) {
     }
     announce_schedule(wanted);
     announce_retention(wanted);
-    log_change(store, "create", jobs::default_definition(), wanted);
     return true;
 }
 
@@ -204,8 +204,7 @@ void unschedule(Store& store, Row& schedule) {
     // What is due and has not fired may still be due for a successor.
     leave_progress(store, schedule);
     skip_what_is_due(store, schedule, "unscheduled");
-    change_pending_jobs(store, schedule,
-                        [&](Row& job) { gates::apply(store, job, {jobs::Event::cancel}); });
+    change_pending_jobs(store, schedule, [&](Row& job) { cancel_for_removal(store, job); });
     runs::cancel_retried_runs(store, schedule.get(schedule::id));
     log_change(store, "unschedule", schedule, jobs::default_definition());
     store.remove(schedule);

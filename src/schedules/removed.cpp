@@ -1,8 +1,10 @@
 #include "schedules/removed.h"
 
+#include "gates/events.h"
 #include "pg/role.h"
 #include "runs/open_failures.h"
 #include "schedules/catch_up.h"
+#include "schedules/change_log.h"
 #include "schedules/dropped.h"
 #include "schedules/periods.h"
 
@@ -44,42 +46,34 @@ void forget_removed(Store& store, const Row& schedule) {
 }
 
 // unschedule() has cancelled the jobs that were waiting. They have fired, so are not due again.
-void warn_of_cancelled(Store& store, const Row& removed) {
+void warn_of_cancelled(Store& store, const Row& schedule) {
+    const jobs::Keys its_jobs{same_as(job::schedule_id, schedule, schedule::id)};
     int count = 0;
-    WallTime first_at = kNever;
-    WallTime last_at = kLongAgo;
-    const auto visit = [&](const Row& job) {
-        if (job.get(job::manual)) {
-            return Next::go_on;
-        }
-        if (!jobs::is(job, jobs::State::cancelled)) {
-            return Next::stop;
-        }
-        count++;
-        first_at = std::min(first_at, job.get(job::scheduled_for));
-        last_at = std::max(last_at, job.get(job::scheduled_for));
+    store.for_each(job::open_failures, its_jobs, [&](const Row& first) {
+        count += static_cast<int>(is_left_by_removal(first));
         return Next::go_on;
-    };
-    store.for_each(job::history,
-                   {same_as(job::schedule_id, removed, removed_schedule::schedule_id)}, visit,
-                   table::kBackward);
+    });
     if (count == 0) {
         return;
     }
-    // In a form that every DateStyle reads alike.
-    const auto literal = [](WallTime time) {
-        return quote_literal_cstr(
-            JsonEncodeDateTime(nullptr, table::to_datum(time), TIMESTAMPTZOID, nullptr));
-    };
-    const char* name = pg::c_string(removed.get(removed_schedule::name));
+    const char* name = pg::c_string(schedule.get(schedule::name));
     ereport(WARNING,
-            errmsg_plural("%d cancelled job of the removed schedule \"%s\" is not due again",
-                          "%d cancelled jobs of the removed schedule \"%s\" are not due again",
+            errmsg_plural("%d cancelled job of the removed schedule \"%s\" is an open failure",
+                          "%d cancelled jobs of the removed schedule \"%s\" are open failures",
                           count, count, name),
             errdetail("recur.unschedule() cancels the jobs that are waiting. recur.schedule() "
                       "alone would have kept them."),
-            errhint("To run them: SELECT recur.rerun(%s, %s, %s)", quote_literal_cstr(name),
-                    literal(first_at), literal(last_at)));
+            errhint("To run them: SELECT recur.retry(id) FROM recur.jobs WHERE schedule_name = %s "
+                    "AND is_open_failure AND state = 'cancelled'",
+                    quote_literal_cstr(name)));
+}
+
+void close_cancelled(Store& store, int64 removed_id) {
+    gates::change_jobs(store, job::open_failures, {equal(job::schedule_id, removed_id)},
+                       jobs::Wait::yes, is_left_by_removal, [&](Row& first) {
+                           gates::edit_job(store, first,
+                                           [&] { first.set(job::is_open_failure, false); });
+                       });
 }
 
 }  // namespace
@@ -120,6 +114,20 @@ void leave_progress(Store& store, Row& schedule) {
     store.try_insert(removed, removed_schedule::by_name);
 }
 
+void cancel_for_removal(Store& store, Row& job) {
+    // The new rows of a job that has not started go to the next one.
+    if (!job.get(job::manual) && (!job.has(job::new_rows_of) || job.has(job::started_at))) {
+        job.set(job::is_open_failure, true);
+    }
+    gates::apply(store, job, {jobs::Event::cancel});
+}
+
+// A failure that was retried and then cancelled is urgent.
+bool is_left_by_removal(const Row& first) {
+    return first.get(job::is_open_failure) && jobs::is(first, jobs::State::cancelled) &&
+           !first.get(job::urgent);
+}
+
 std::optional<Row> find_removed(Store& store, std::string_view name, Datum owner) {
     MemoryContext caller = CurrentMemoryContext;
     std::optional<Row> found;
@@ -146,11 +154,13 @@ void take_up_progress(Row& schedule, const Row& removed) {
 }
 
 void succeed_removed(Store& store, const Row& schedule, const Row& removed) {
-    if (backfills(schedule) && !schedule.has(schedule::new_rows_of)) {
-        warn_of_cancelled(store, removed);
-    }
     const int64 removed_id = removed.get(removed_schedule::schedule_id);
+    log_namesake(store, schedule, removed_id);
+    if (!backfills(schedule)) {
+        close_cancelled(store, removed_id);
+    }
     runs::inherit_open_failures(store, removed_id, schedule.get(schedule::id));
+    warn_of_cancelled(store, schedule);
     inherit_dropped(store, removed_id, schedule.get(schedule::id));
     forget_removed(store, schedule);
 }

@@ -2,6 +2,7 @@
 
 #include "gates/events.h"
 #include "runs/failure_handlers.h"
+#include "schedules/change_log.h"
 #include "schedules/own_jobs.h"
 #include "schedules/periods.h"
 #include "schedules/turn_gate.h"
@@ -78,17 +79,27 @@ enum class Sources : bool { originals, any };
 // The jobs that a schedule has fired are in the order of their ids. Each of their lists is read
 // from its newest end, until `visit` stops it.
 template <typename Visit>
+void for_each_first_job_of(Store& store, int64 schedule_id, Snapshot snapshot, Visit visit) {
+    const table::View newest_first{BackwardScanDirection, false, snapshot};
+    const jobs::Keys its_jobs{equal(job::schedule_id, schedule_id)};
+    store.for_each_value(job::turns, its_jobs, job::blocked_by, [&](const jobs::Keys& gate) {
+        for (const bool urgent : {true, false}) {
+            store.for_each(job::turns, gate.with(equal(job::urgent, urgent)), visit, newest_first);
+        }
+    });
+    store.for_each(job::history, its_jobs, visit, newest_first);
+}
+
+// Also those of the removed namesakes that it has gone on from.
+template <typename Visit>
 void for_each_first_job(Store& store, const Row& schedule, Visit visit) {
     table::with_one_snapshot([&](Snapshot snapshot) {
-        const table::View newest_first{BackwardScanDirection, false, snapshot};
-        const jobs::Keys its_jobs{same_as(job::schedule_id, schedule, schedule::id)};
-        store.for_each_value(job::turns, its_jobs, job::blocked_by, [&](const jobs::Keys& gate) {
-            for (const bool urgent : {true, false}) {
-                store.for_each(job::turns, gate.with(equal(job::urgent, urgent)), visit,
-                               newest_first);
-            }
-        });
-        store.for_each(job::history, its_jobs, visit, newest_first);
+        for (std::optional<int64> id = schedule.get(schedule::id); id;) {
+            for_each_first_job_of(store, *id, snapshot, visit);
+            const auto namesake = logged_namesake(store, *id);
+            // Ids that a restore has given out again must not make a circle.
+            id = namesake < id ? namesake : std::nullopt;
+        }
     });
 }
 

@@ -64,12 +64,26 @@ std::optional<Duration> retention_of(const Row& schedule, const Row& row) {
     return general >= 0s ? std::optional(std::max(own, general)) : std::nullopt;
 }
 
+bool is_removal(const Row& row) {
+    return row.table == Table::schedule_changes && row.get(schedule_change::action) == "unschedule";
+}
+
+// What a removed schedule has left open waits for a namesake, until the removal itself is pruned.
+bool may_be_inherited(Store& store, int64 schedule_id) {
+    const auto latest =
+        store.first(schedule_change::history, {equal(schedule_change::schedule_id, schedule_id)},
+                    table::kBackward);
+    return latest && is_removal(*latest);
+}
+
 bool must_stay(Store& store, const History& history, const Row& row, WallTime now) {
     const auto id = row.find(history.schedule_id);
     const auto schedule = id ? find_schedule(store, *id) : std::nullopt;
-    return schedule &&
-           (schedule->has(schedule::retention) || is_open(store, row, now) ||
-            is_awaited_success(*schedule, row, now) || is_among_newest(store, history, row));
+    if (!schedule) {
+        return id && is_open(store, row, now) && may_be_inherited(store, *id);
+    }
+    return schedule->has(schedule::retention) || is_open(store, row, now) ||
+           is_awaited_success(*schedule, row, now) || is_among_newest(store, history, row);
 }
 
 template <typename Change>
@@ -86,6 +100,9 @@ void rewrite(Store& store, Row& row, Change change) {
 int erase(Store& store, const Row& row) {
     const int count = 1 + runs::count_step_jobs(store, row);
     row.table == Table::jobs ? runs::erase(store, row) : store.remove(row);
+    if (is_removal(row)) {
+        release_all_kept(store, row.get(schedule_change::schedule_id));
+    }
     return count;
 }
 
@@ -201,7 +218,8 @@ bool Pruning::prune_by_setting(Store& store) {
     shortest_ = std::min(shortest_.value_or(retention), retention);
     const WallTime now = pg::now();
     bool is_more_left = false;
-    for (const History* history : kHistories) {
+    // Changes first, since a removal that goes lets jobs and skips go.
+    for (const History* history : {&kChangeHistory, &kJobHistory, &kSkipHistory}) {
         is_more_left =
             prune_batch(store, *history, now - retention, now) >= kPruneBatch || is_more_left;
     }

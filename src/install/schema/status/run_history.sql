@@ -59,6 +59,8 @@ BEGIN
          ORDER BY started_at DESC LIMIT 1),
         (SELECT CASE state WHEN 'expired' THEN 'the job did not start before it expired'
                            WHEN 'succeeded' THEN NULL
+                           WHEN 'cancelled' THEN coalesce(last_error, CASE WHEN is_open_failure AND NOT urgent
+                               THEN 'recur.unschedule() cancelled the job while it was waiting' END)
                            ELSE last_error END
          FROM recur.jobs WHERE id = run));
 END
