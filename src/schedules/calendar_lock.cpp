@@ -37,7 +37,7 @@ bool lock_soon(Store& store, Row& row, Duration& patience) {
 
 // Waits for the one that was busy the last time, and only tries the others.
 Obstacle lock_all(Store& store, std::string_view name, Obstacle last, Duration patience) {
- const SteadyTime asked_at = pg::steady_now();
+    const SteadyTime asked_at = pg::steady_now();
     const LOCKTAG tag = table::name_lock(Table::calendars, 0, name);
     if (last.kind == Obstacle::name) {
         // A place in the lock's queue would hold up everyone who comes later.

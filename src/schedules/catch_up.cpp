@@ -43,7 +43,7 @@ CatchUpRule own_rule(const Row& schedule) {
 int catch_up(Store& store, Row& schedule, const pg::Timetable& timetable, WallTime now,
              const CatchUpRule& rule) {
     start_periods(schedule, timetable);
- const auto due_at = first_undecided(schedule, timetable);
+    const auto due_at = first_undecided(schedule, timetable);
     if (!due_at || *due_at > now) {
         schedule.set(schedule::next_fire_at, due_at);
         return 0;

@@ -79,7 +79,8 @@ void aim_by_day(Store& store, Row& schedule, const pg::Timetable& before,
     schedule.set(schedule::next_fire_at, next);
 }
 
-// The run that a removed schedule was still to have, if its successor has put that day's in the past.
+// The run that a removed schedule was still to have, if its successor has put that day's in the
+// past.
 std::optional<WallTime> passed_over_by(const pg::Timetable& after, const Row& removed,
                                        pg::Timetable before, WallTime now) {
     // A deploy is likely to name the same calendar.
@@ -88,8 +89,9 @@ std::optional<WallTime> passed_over_by(const pg::Timetable& after, const Row& re
     const auto passed = std::max(removed.find(removed_schedule::last_due_at),
                                  removed.find(removed_schedule::passed_until));
     const auto was_next = passed ? pg::next_after(before, *passed) : std::nullopt;
-    const auto owed = was_next > now ? first_from_day(after, day_named(before, *was_next), kEarliest)
-                                     : std::nullopt;
+    const auto owed = was_next > now
+                          ? first_from_day(after, day_named(before, *was_next), kEarliest)
+                          : std::nullopt;
     return owed <= now ? owed : std::nullopt;
 }
 

@@ -3,8 +3,8 @@
 #include "pg/excerpt.h"
 #include "schedules/calendar_lock.h"
 #include "timetable/cron/parse.h"
-#include "timetable/rule/parse.h"
 #include "timetable/rule/cost.h"
+#include "timetable/rule/parse.h"
 
 namespace recur::schedules {
 namespace {
