@@ -204,8 +204,12 @@ int64 enqueue_with_key(Store& store, Row& job, OnDuplicate policy) {
 }
 
 bool with_free_key(Store& store, const Row& job, bool (*action)(void*), void* argument) {
-    if (!job.has(job::unique_key) || has_open_run(job)) {
+    if (!job.has(job::unique_key)) {
         return action(argument);
+    }
+    // It has the key, but a retry takes it back to the first index, behind anyone who is looking.
+    if (has_open_run(job)) {
+        return with_key_locked(job, [&] { return action(argument); });
     }
     for (;;) {
         CHECK_FOR_INTERRUPTS();

@@ -15,12 +15,15 @@ constexpr int kPruneBatch = 1000;
 // A limit that is no wider is always counted.
 constexpr int kNarrow = 64;
 
-uint64 shared_name(std::string_view name, MaybeKey key) {
+using SharedName = ipc::running_counts::Name;
+
+SharedName shared_name(std::string_view name, MaybeKey key) {
     using namespace ipc::direct_writes;
-    return add_to_name(add_to_name(seed_for(table::catalog::table_oid(Table::jobs)), name), key);
+    const uint64 seed = seed_for(table::catalog::table_oid(Table::jobs));
+    return {seed, add_to_name(add_to_name(seed, name), key)};
 }
 
-uint64 shared_name(const Row& job) {
+SharedName shared_name(const Row& job) {
     return shared_name(job.get(job::limit_name), job.find(job::limit_key));
 }
 
@@ -39,7 +42,7 @@ void count_running(Store& store, const Row& limit, MaybeKey key, Places& places)
 
 void count_wide(Store& store, const Row& limit, MaybeKey key, Count count, Places& places) {
     const std::string_view name = limit.get(limit::name);
-    const uint64 shared = shared_name(name, key);
+    const SharedName shared = shared_name(name, key);
     const int64 width = limit.get(limit::max_running);
     if (const auto taken = ipc::running_counts::at_most(shared);
         count == Count::at_least && taken && *taken < width) {

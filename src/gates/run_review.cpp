@@ -40,7 +40,7 @@ public:
           failed_(is(first, State::failed) || is(first, State::expired)),
           cancelled_(is(first, State::cancelled)) {}
 
-    bool review_all() {
+    WallTime review_all() {
         load_steps();
         auto** in_order = static_cast<Row**>(palloc(sizeof(Row*) * count_));
         std::transform(steps_, steps_ + count_, in_order, [](Row& step) { return &step; });
@@ -59,16 +59,17 @@ public:
                   : cancelled_ ? RunEvent::cancel
                                : RunEvent::succeed);
         }
-        return complete_;
+        return again_at();
     }
 
-    std::optional<bool> review_from(std::string_view name) {
+    std::optional<WallTime> review_from(std::string_view name) {
         auto step = find_step(name);
         if (!step || !review_alone(*step)) {
             return std::nullopt;
         }
         // A repeat would come back to this step, and not to those behind it.
-        const bool is_complete = std::exchange(complete_, true);
+        const WallTime again = again_at();
+        complete_ = true;
         to_follow_ = lappend(to_follow_, pg::c_string(kDeclarer));
         bool is_routine = true;
         for (int i = 0; i < list_length(to_follow_) && is_routine; i++) {
@@ -79,11 +80,17 @@ public:
                                 return is_routine ? Next::go_on : Next::stop;
                             });
         }
-        return is_routine && (!all_ended_ || has_other_work(name)) ? std::optional(is_complete)
+        return is_routine && (!all_ended_ || has_other_work(name)) ? std::optional(again)
                                                                    : std::nullopt;
     }
 
 private:
+    // A review of many steps may take all of the scheduler's time and do nothing, so only one that
+    // has paused goes on at once.
+    [[nodiscard]] WallTime again_at() const {
+        return complete_ ? kNever : has_paused_ ? now_ : kSoon;
+    }
+
     // It looks beside the step first. Each search from one end would pass the same dead entries.
     bool has_other_work(std::string_view step) {
         const Keys of_run{same_as(job::run_id, first_, job::id)};
@@ -226,6 +233,7 @@ private:
             }
             const bool pauses = lock == Lock::taken && store_.must_pause_after(++changed_);
             complete_ = complete_ && lock != Lock::busy && !pauses;
+            has_paused_ = has_paused_ || pauses;
             return pauses ? Next::stop : Next::go_on;
         });
     }
@@ -328,6 +336,7 @@ private:
     int64 declarer_ = 0;
     Verdict declarer_verdict_ = Verdict::wait;
     bool complete_ = true;
+    bool has_paused_ = false;
     bool all_ended_ = true;
     bool failed_;
     bool cancelled_;
@@ -335,9 +344,9 @@ private:
 
 }  // namespace
 
-bool review_run(Store& store, Row& first) { return RunReview(store, first).review_all(); }
+WallTime review_run(Store& store, Row& first) { return RunReview(store, first).review_all(); }
 
-std::optional<bool> review_run_from(Store& store, Row& first, std::string_view step) {
+std::optional<WallTime> review_run_from(Store& store, Row& first, std::string_view step) {
     return RunReview(store, first).review_from(step);
 }
 

@@ -20,10 +20,10 @@ inline bool awaits_turn(const Row& first) {
     return first.find(job::run_state) == name_of(RunState::awaiting_turn);
 }
 
-// False if it must be repeated.
-bool review_run(Store& store, Row& first);
+// Returns when it must be repeated.
+WallTime review_run(Store& store, Row& first);
 
 // The same after a job of one step has ended. Nothing if the whole run needs a review.
-std::optional<bool> review_run_from(Store& store, Row& first, std::string_view step);
+std::optional<WallTime> review_run_from(Store& store, Row& first, std::string_view step);
 
 }  // namespace recur::gates

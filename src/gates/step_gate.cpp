@@ -71,17 +71,14 @@ public:
         if (lock != Lock::taken) {
             return lock == Lock::gone ? kNever : kSoon;
         }
-        const auto complete =
-            review.name ? review_run_from(store, *first, *review.name) : std::nullopt;
-        if (review.name && !complete) {
+        if (!review.name) {
+            return review_run(store, *first);
+        }
+        const auto again = review_run_from(store, *first, *review.name);
+        if (!again) {
             store.note({this, review.id});
-            return kNever;
         }
-        if (complete ? *complete : review_run(store, *first)) {
-            return kNever;
-        }
-
-        return store.is_out_of_time() ? pg::now() : kSoon;
+        return again.value_or(kNever);
     }
 
     void note_all(Store& store, Sweep& sweep) const override {

@@ -1,7 +1,6 @@
 // The gate for steps. Its lock is the row of the run's first job, which has ended by then.
 // run_review.h says what a review does.
 //
-
 // A job that succeeds needs no review while its step has another job that nobody is changing: that
 // one will end later, and see this one's end or the transaction that makes it. So the jobs of a
 // wide step do not queue for the lock, and of siblings that end together one always leaves a

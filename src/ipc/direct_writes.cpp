@@ -45,7 +45,8 @@ void request_memory() {
 
 void note() { has_written = true; }
 
-bool are_absent() { return Shared::get() != nullptr && !has_written; }
+// To a standby, each write that it replays is a direct one.
+bool are_absent() { return Shared::get() != nullptr && !has_written && !RecoveryInProgress(); }
 
 uint64 seed_for(Oid table) {
     Seeds* seeds = Shared::get();

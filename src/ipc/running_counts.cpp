@@ -34,6 +34,7 @@ struct Ends {
 std::array<Ends, 16> ends;
 size_t keys_with_ends = 0;
 bool has_unlisted_ends = false;
+uint64 seed_of_first_end = 0;
 
 Ends* find_ends(uint64 key) {
     Ends* const end = ends.data() + keys_with_ends;
@@ -84,23 +85,26 @@ void request_memory() {
     RegisterSubXactCallback(at_subtransaction_event, nullptr);
 }
 
-std::optional<int64> at_most(uint64 key) {
+std::optional<int64> at_most(Name name) {
     std::optional<int64> found;
     if (direct_writes::are_absent()) {
-        with_count(key, [&](const Count& count) { found = count.at_most - ended_among(count); });
+        with_count(name.hash,
+                   [&](const Count& count) { found = count.at_most - ended_among(count); });
     }
     return found;
 }
 
-// For the others, the jobs that this transaction has ended are still running.
-void set(uint64 key, int64 counted) {
-    Ends* own = find_ends(key);
-    if (!direct_writes::are_absent() || (own == nullptr && has_unlisted_ends)) {
+// For the others, the jobs that this transaction has ended are still running. So it cannot
+// tell them a number if it may have ended some that it cannot find under this name.
+void set(Name name, int64 counted) {
+    Ends* own = find_ends(name.hash);
+    if (!direct_writes::are_absent() || (own == nullptr && has_unlisted_ends) ||
+        (keys_with_ends > 0 && seed_of_first_end != name.seed)) {
         return;
     }
     Shared::with_lock([&](Counts& locked) {
-        Count& count = locked.all[key % locked.all.size()];
-        count = {key, count.version + 1, counted + (own != nullptr ? own->all : 0)};
+        Count& count = locked.all[name.hash % locked.all.size()];
+        count = {name.hash, count.version + 1, counted + (own != nullptr ? own->all : 0)};
         if (own != nullptr) {
             own->counted = own->standing;
             own->version = count.version;
@@ -108,23 +112,24 @@ void set(uint64 key, int64 counted) {
     });
 }
 
-void note_start(uint64 key) {
-    with_count(key, [](Count& count) { count.at_most++; });
+void note_start(Name name) {
+    with_count(name.hash, [](Count& count) { count.at_most++; });
 }
 
-void note_end(uint64 key) {
-    Ends* own = find_ends(key);
+void note_end(Name name) {
+    seed_of_first_end = keys_with_ends == 0 ? name.seed : seed_of_first_end;
+    Ends* own = find_ends(name.hash);
     if (own == nullptr && (keys_with_ends == ends.size() || Shared::get() == nullptr)) {
         has_unlisted_ends = true;
         return;
     }
     if (own == nullptr) {
         own = &ends[keys_with_ends++];
-        *own = {key, 0, 0, 0, 0};
+        *own = {name.hash, 0, 0, 0, 0};
     }
     own->all++;
     own->standing++;
-    with_count(key, [&](const Count& count) {
+    with_count(name.hash, [&](const Count& count) {
         own->counted = ended_among(count) + 1;
         own->version = count.version;
     });

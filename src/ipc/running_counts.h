@@ -18,15 +18,21 @@
 
 namespace recur::ipc::running_counts {
 
+// `hash` starts from `seed`, so a direct write changes both (direct_writes.h).
+struct Name {
+    uint64 seed;
+    uint64 hash;
+};
+
 void request_memory();
 
 // Less the jobs that this transaction has ended.
-std::optional<int64> at_most(uint64 key);
+std::optional<int64> at_most(Name name);
 
 // `counted` is how many this transaction finds, the uncommitted ones of others included.
-void set(uint64 key, int64 counted);
+void set(Name name, int64 counted);
 
-void note_start(uint64 key);
-void note_end(uint64 key);
+void note_start(Name name);
+void note_end(Name name);
 
 }  // namespace recur::ipc::running_counts

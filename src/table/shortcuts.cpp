@@ -101,6 +101,7 @@ Shortcuts* Shortcuts::create(const Index& ours, Relation index, const ScanKeyDat
     }
     auto* self = new (palloc(sizeof(Shortcuts))) Shortcuts(index, leading, direction);
     self->key_count_ = key_count;
+    self->may_end_in_nulls_ = self->is_forward_ && key_count == leading && ours.place_columns == 1;
     std::copy_n(keys, key_count, self->keys_.begin());
     const uint64 range = name_of_range(ours, index, [&](int column) {
         return NullableDatum{keys[column].sk_argument, (keys[column].sk_flags & SK_ISNULL) != 0};
@@ -179,12 +180,20 @@ bool Shortcuts::pass_dead(TupleTableSlot* slot) {
     if (known != nullptr) {
         target_ = is_forward_ ? known->before : known->after;
         scans_left_ = place_columns();
+        has_nulls_left_ = may_end_in_nulls_;
     }
     return known != nullptr;
 }
 
-// From (a, b) on means: a and at least b, and then above a.
+// From (a, b) on means: a and at least b, and then above a. No comparison finds NULL, which
+// sorts last.
 int Shortcuts::next_keys(std::array<ScanKeyData, kMostKeys>& keys) {
+    if (scans_left_ == 0 && std::exchange(has_nulls_left_, false)) {
+        keys = keys_;
+        fill_scan_key(keys[key_count_], index_, first_column_,
+                      {nullptr, BTEqualStrategyNumber, {0, true}});
+        return key_count_ + 1;
+    }
     if (scans_left_ == 0) {
         if (is_watched_) {
             report(beside(last_, true));

@@ -65,6 +65,8 @@ private:
 
     Place target_{};
     int scans_left_ = 0;
+    bool may_end_in_nulls_ = false;  // a Place of several columns has none
+    bool has_nulls_left_ = false;
 };
 
 }  // namespace recur::table

@@ -133,5 +133,20 @@ sql(
 is( sql($node, q{SELECT count(*) FROM recur.claim('q', 100); SELECT count(DISTINCT xmin::text) FROM recur.jobs}),
 	"100\n1", "a DBA's expression index costs a claim no subtransaction");
 
+# A review of this run takes longer than the scheduler's slice, and cannot finish while the claim is open.
+sql($node, 'TRUNCATE recur.jobs, recur.steps, recur.requests');
+outcome($node, enqueue($node, q{
+	SELECT recur.step('claimed', queue => 'q'), recur.step('cancelled', queue => 'r');
+	SELECT count(recur.step(n::text, 'SELECT 1', 'claimed'::text || ARRAY(SELECT generate_series(greatest(n - 50, 1), n - 1)::text)))
+	FROM generate_series(1, 900) n}));
+wait_for_value($node, 'SELECT count(*) FROM recur.requests', 0);
+sql(
+	$node, q{
+	BEGIN; SELECT FROM recur.claim('q'); PREPARE TRANSACTION 'p';
+	SELECT recur.cancel(id) FROM recur.jobs WHERE step = 'cancelled';
+	SELECT recur.set_limit('shut', 0), recur.enqueue(queue => 'r', limit_name => 'shut')});
+wait_for_value($node, q{SELECT count(*) FROM recur.requests WHERE action <> 'run'}, 0);
+is(sql($node, 'SELECT DISTINCT due_at FROM recur.requests'), '-infinity', 'a long review that meets a lock is not repeated at once');
+
 $node->stop;
 done_testing();
