@@ -36,7 +36,12 @@ bool with_new_store(const Wiring& wiring, Action action) {
 // raised.
 template <typename Action>
 bool try_with_new_store(const Store& store, int64 job_id, Action action) {
-    auto run = [&] { with_new_store(store.wiring(), action); };
+    auto run = [&] {
+        with_new_store(store.wiring(), [&](Store& own) {
+            own.hurry_like(store);
+            action(own);
+        });
+    };
     return try_in_subtransaction(
         job_id, [](void* each) { (*static_cast<decltype(run)*>(each))(); }, &run);
 }

@@ -21,6 +21,7 @@ public:
 
     // For the scheduler, which serves everyone: a long review then leaves its rest to a request.
     void hurry(Duration limit) { deadline_ = pg::steady_now() + limit; }
+    void hurry_like(const Store& other) { deadline_ = other.deadline_; }
     [[nodiscard]] bool is_in_a_hurry() const { return deadline_.has_value(); }
     [[nodiscard]] bool is_out_of_time() const {
         return deadline_ && *deadline_ <= pg::steady_now();

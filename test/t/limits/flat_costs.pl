@@ -133,6 +133,15 @@ sql(
 is( sql($node, q{SELECT count(*) FROM recur.claim('q', 100); SELECT count(DISTINCT xmin::text) FROM recur.jobs}),
 	"100\n1", "a DBA's expression index costs a claim no subtransaction");
 
+# It does cost each review a subtransaction, in which the scheduler must still keep to its slice of time.
+sql(
+	$node, q{
+	SELECT recur.set_limit('flood', 0);
+	SELECT count(recur.enqueue(queue => 'flood', limit_name => 'flood')) FROM generate_series(1, 5000);
+	UPDATE recur.limits SET max_running = 5000 WHERE name = 'flood'});
+wait_for_value($node, 'SELECT count(*) FROM recur.jobs WHERE held', 0);
+is(sql($node, q{SELECT count(DISTINCT xmin::text) > 1 FROM recur.jobs WHERE queue = 'flood'}), 't', 'and a flood is released in batches');
+
 # A review of this run takes longer than the scheduler's slice, and cannot finish while the claim is open.
 sql($node, 'TRUNCATE recur.jobs, recur.steps, recur.requests');
 outcome($node, enqueue($node, q{
