@@ -69,6 +69,7 @@ sql($node, <<'SQL');
 
 	SELECT recur.schedule(name, '0 0 1 1 *', command) FROM (VALUES
 		('plain', 'SELECT 1'), ('vacuum', 'SELECT 1; VACUUM'), ('lone', 'SET LOCAL work_mem = 64'), ('local', 'SET LOCAL work_mem = 64; SELECT 1'),
+		('call', 'SELECT 1; CALL archive()'),
 		('aggregate', $$SELECT recur.step('s', 'SELECT 1', for_each => array_agg('1'::jsonb))$$),
 		('array', $$SELECT recur.step('s', 'SELECT 1', for_each => ARRAY(SELECT '1'::jsonb))$$)) s(name, command);
 	SELECT recur.schedule(name, cron, 'SELECT 1') FROM (VALUES
@@ -97,7 +98,8 @@ queries_find(
 	pg_subscription => 'move',
 	prosrc => 'archive()',
 	atttypid => 'narrow',
-	concurrently => 'procedure, vacuum',
+	concurrently => 'call, procedure, vacuum',
+	'(call|do)' => 'call',
 	max_attempts => 'open range, range',
 	indisvalid => 'unfinished',
 	declare => 'lone',
