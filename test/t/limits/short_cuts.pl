@@ -131,6 +131,7 @@ poll(
 is($fewest, 0, 'and every job can be claimed');
 note sql($node, 'SELECT state, count(*) FROM recur.jobs GROUP BY 1');
 
+$reader->query_safe('COMMIT');
 $reader->quit;
 $node->stop;
 done_testing();
