@@ -95,6 +95,7 @@ void ReadyJobs::finish(const Pass& pass) {
     if (!next_at_[pass.level]) {
         first_seen_[pass.level] = pass.first;
     }
+    cursor_.is_in_bulk_[pass.level] = pass.resume.at == cursor_.next_[pass.level].at;
     cursor_.next_[pass.level] = pass.resume;
     next_at_[pass.level] = pass.next_at;
 }

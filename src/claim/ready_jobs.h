@@ -33,6 +33,8 @@ private:
     bool return_to_cleared_obstacles();
 
     ipc::Positions next_;
+    // The last scan did not get past the jobs with one run_at, as from a large enqueue.
+    std::array<bool, ipc::kPriorityLevels> is_in_bulk_{};
     std::array<Obstacle, 8> obstacles_{};
 };
 
@@ -89,9 +91,19 @@ public:
         };
         const Keys keys = keys_.with(equal(job::priority, priority));
         if (from.at != kLongAgo || from.id != ipc::kStart.id) {
-            store_.for_each(index_,
-                            keys.with(equal(job::run_at, from.at)).with(at_least(job::id, from.id)),
-                            visit);
+            const Keys together = keys.with(equal(job::run_at, from.at));
+            int64 next_id = from.id;
+            // A scan tests each entry up to the end of its page, unless it has an upper bound.
+            if (cursor_.is_in_bulk_[pass.level] && next_id < PG_INT64_MAX - kNearby) {
+                next_id += kNearby;
+                store_.for_each(
+                    index_,
+                    together.with(at_least(job::id, from.id)).with(at_most(job::id, next_id - 1)),
+                    visit);
+            }
+            if (!pass.stopped) {
+                store_.for_each(index_, together.with(at_least(job::id, next_id)), visit);
+            }
             if (!pass.stopped) {
                 store_.for_each(index_, keys.with(above(job::run_at, from.at)), visit);
             }
@@ -116,6 +128,8 @@ public:
     [[nodiscard]] const ipc::Positions& first_seen() const { return first_seen_; }
 
 private:
+    static constexpr int64 kNearby = 12;
+
     struct Pass {
         int level;
         ipc::Position first = ipc::kEnd;

@@ -62,6 +62,7 @@ extern "C" {
 #include <catalog/pg_language.h>
 #include <catalog/pg_namespace.h>
 #include <catalog/pg_operator.h>
+#include <catalog/pg_opfamily.h>
 #include <catalog/pg_proc.h>
 #include <catalog/pg_sequence.h>
 #include <catalog/pg_subscription.h>

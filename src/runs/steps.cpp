@@ -124,13 +124,22 @@ void drop_steps_since(Store& store, const Row& job, int32 first_attempt) {
     });
 }
 
+// A batch handler cannot declare any.
+bool may_have_steps(const Change& change) {
+    const Row& job = change.job;
+    const bool has_run_only_in_batch = current::is_batch() && is_in_executor(change.before) &&
+                                       is(job, State::succeeded) && job.get(job::attempt) == 1 &&
+                                       job.get(job::extra_attempts) == 0;
+    return !has_run_only_in_batch && current::may_have_steps(job.get(job::id));
+}
+
 class DeclaredSteps : public Watcher {
 public:
     constexpr DeclaredSteps() : Watcher("", Subject::nothing) {}
 
     void amend(Store& store, const Change& change, Row& job) const override {
         // Those of an `always` step that runs again have had their turn, and stay.
- if (change.effects.start_afresh && !job.has(job::run_id)) {
+        if (change.effects.start_afresh && !job.has(job::run_id)) {
             drop_steps_since(store, job, 0);
         } else if (change.effects.drop_steps) {
             if (const auto first_attempt = position::first_attempt_to_undo(store, change.before)) {
@@ -140,8 +149,8 @@ public:
         if (job.has(job::run_id) || !(change.effects.enter_gates || change.effects.leave_gates)) {
             return;
         }
-        if (is_finished(job) && job.has(job::started_at) &&
-            current::may_have_steps(job.get(job::id)) && has_declared_steps(store, job)) {
+        if (is_finished(job) && job.has(job::started_at) && may_have_steps(change) &&
+            has_declared_steps(store, job)) {
             // One that is marked done has not got its schedule's turn.
             if (!is_finished(change.before) || !job.has(job::schedule_id) ||
                 !advance_run(job, RunEvent::resume_in_turn)) {

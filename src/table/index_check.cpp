@@ -52,14 +52,33 @@ const char* describe(Relation heap, const void* node) {
     }
 }
 
+// Asking the type cache would cost each new executor a third of a millisecond.
+Oid default_family(Oid type) {
+    constexpr Oid kDateTimeFamily = 434;  // fixed in pg_opfamily.dat, which gives it no name
+    switch (type) {
+        case BOOLOID:
+            return BOOL_BTREE_FAM_OID;
+        case INT4OID:
+        case INT8OID:
+            return INTEGER_BTREE_FAM_OID;
+        case OIDOID:
+            return OID_BTREE_FAM_OID;
+        case TEXTOID:
+            return TEXT_BTREE_FAM_OID;
+        case TIMESTAMPTZOID:
+            return kDateTimeFamily;
+        default:
+            return lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+    }
+}
+
 // Scans count on ascending order, with NULL last, and on text that is compared byte by byte.
 bool has_plain_order(Relation index, int column) {
     const Oid collation = index->rd_indcollation[column];
     const Oid type = index->rd_opcintype[column];
     return index->rd_indoption[column] == 0 &&
            (!OidIsValid(collation) || collation == C_COLLATION_OID) &&
-           index->rd_opfamily[column] ==
-               lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+           index->rd_opfamily[column] == default_family(type);
 }
 
 // The column of the table that a key column is, or is the role_oid() of.

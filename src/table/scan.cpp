@@ -217,6 +217,17 @@ std::optional<Row> Store::first(const Index& index, const Keys& keys, const View
     return row;
 }
 
+std::optional<Row> Store::fetch(Table table, ItemPointerData place) {
+    const OpenTable& open = open_table(table);
+    std::optional<Row> row;
+    if (ItemPointerGetBlockNumber(&place) < RelationGetNumberOfBlocks(open.heap) &&
+        table_tuple_fetch_row_version(open.heap, &place, SnapshotSelf, open.read_slot)) {
+        read_row(*open.binding, open.read_slot, row.emplace(table));
+        ExecClearTuple(open.read_slot);
+    }
+    return row;
+}
+
 // From the first index entry that matches, whether or not its row is visible.
 std::optional<NullableDatum> Store::first_value(const Index& index, const Keys& keys,
                                                 const AnyColumn& column, ScanDirection direction) {

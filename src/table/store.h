@@ -72,6 +72,9 @@ public:
 
     std::optional<Row> first(const Index& index, const Keys& keys, const View& view = {});
 
+    // Whichever row is now at a place where one was, which may be another after VACUUM FULL.
+    std::optional<Row> fetch(Table table, ItemPointerData place);
+
     // `visit` takes a Row& and returns Next. What it allocates is freed after each row.
     template <typename Visit>
     void for_each(const Index& index, const Keys& keys, Visit visit, const View& view = {}) {

@@ -19,8 +19,8 @@ namespace {
 constexpr jobs::Failure kCancelled{ERRCODE_QUERY_CANCELED, "job was cancelled"};
 
 bool records(const Row& job, const Claim& claim, const Attempt& attempt) {
-    return is(job, jobs::State::running) && job.get(job::attempt) == attempt.number &&
-           job.get(job::started_at) == claim.started_at;
+    return job.get(job::id) == attempt.job_id && is(job, jobs::State::running) &&
+           job.get(job::attempt) == attempt.number && job.get(job::started_at) == claim.started_at;
 }
 
 // The job's row, locked, if this attempt is still the one that it records.
@@ -69,7 +69,7 @@ void Claim::add(const Row& job) {
     const Datum payload =
         handler != nullptr ? PointerGetDatum(DatumGetJsonbPCopy(job.get(job::payload))) : 0;
     attempts[count++] = {
-        job.get(job::id), job.get(job::attempt), payload, copy_of(job::step), false, true};
+        job.get(job::id), job.get(job::attempt), payload, copy_of(job::step), job.tid, false, true};
     // A crash must not give a job an attempt beyond its last.
     must_be_flushed = must_be_flushed || job.get(job::attempt) >= job.get(job::max_attempts);
     MemoryContextSwitchTo(caller);
@@ -96,7 +96,7 @@ void mark_committed(Store& store, const Group& group, const char* result) {
         }
     };
     const auto succeeds_unlocked = [&](const Attempt& attempt) {
-        auto job = jobs::find_job(store, attempt.job_id);
+        auto job = store.fetch(jobs::Table::jobs, attempt.place);
         if (!job || !records(*job, *group.claim, attempt)) {
             return false;
         }

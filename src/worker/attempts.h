@@ -10,6 +10,7 @@ struct Attempt {
     int32 number;
     Datum payload;  // for a handler
     const char* step;
+    ItemPointerData place;  // where the claim left its row
     bool has_begun;
     bool is_open;  // its outcome has yet to be committed
 };
