@@ -171,7 +171,9 @@ Lock Store::lock(Row& row, Wait wait) {
 Lock Store::lock_version(const Row& row, Wait wait, LockTupleMode mode) {
     OpenTable& table = open_table(row.table);
     ItemPointerData tid = row.tid;
-    const Lock lock = lock_tuple(table, tid, wait, mode, 0);
+    // Only this mode gets past an update that is under way, and must then lock the new version too.
+    const uint8 flags = mode == LockTupleKeyShare ? TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS : 0;
+    const Lock lock = lock_tuple(table, tid, wait, mode, flags);
     ExecClearTuple(table.read_slot);
     return lock;
 }

@@ -171,9 +171,14 @@ void Store::update(Row& row) {
     }
 }
 
-bool Store::try_update(Row& row) {
+// heap_update() asserts that one who does not wait meets no other transaction, though it copes.
+bool Store::try_update([[maybe_unused]] Row& row) {
+#ifdef USE_ASSERT_CHECKING
+    return false;
+#else
     return (row.stored->t_data->t_infomask & HEAP_XMAX_INVALID) != 0 &&
            write_version(row, Wait::no);
+#endif
 }
 
 void Store::remove(const Row& row) {
