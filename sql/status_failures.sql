@@ -144,6 +144,12 @@ SELECT define('backfill', 1), recur.tick(), start(), recur.unschedule('bill'), d
 TABLE seen;
 ROLLBACK TO empty;
 
+-- So is one that fails between the two calls.
+SELECT define('backfill', 1), recur.alter_schedule('bill', max_attempts => 2) > 0 AS altered, recur.tick(), start(),
+       recur.unschedule('bill'), break(), recur.tick(), define('backfill', 1);
+TABLE seen;
+ROLLBACK TO empty;
+
 -- The days that were waiting at a deploy are open too, but only under backfill, and not one that a person had cancelled.
 SELECT define('backfill', 4), recur.tick(), work('s'), recur.cancel(job_at('2020-01-04')), recur.unschedule('bill');
 SAVEPOINT removed;

@@ -5,6 +5,7 @@
 #include "gates/sweep.h"
 #include "pg/array.h"
 #include "pg/role.h"
+#include "schedules/removed.h"
 
 namespace recur::schedules {
 
@@ -36,6 +37,10 @@ Frontier frontier_of(Store& store, const Row& schedule, WallTime wanted, const t
     const Keys of_schedule{same_as(job::schedule_id, schedule, schedule::id)};
     for (const table::Index* index : {&job::turns, &job::open_runs, &job::open_failures}) {
         const auto add = [&](const Row& first) {
+            // Like an occurrence that max_backfill has dropped, it shows but holds nothing up.
+            if (is_left_by_removal(first) && !first.has(job::started_at)) {
+                return Next::go_on;
+            }
             if (first.presence != Presence::arriving) {
                 frontier.add(first.get(job::scheduled_for), first.presence == Presence::settled);
             }

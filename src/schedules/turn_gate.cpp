@@ -6,6 +6,7 @@
 #include "gates/sweep.h"
 #include "schedules/namesakes.h"
 #include "schedules/own_jobs.h"
+#include "schedules/removed.h"
 #include "schedules/saving.h"
 
 namespace recur::schedules {
@@ -266,17 +267,17 @@ private:
     std::optional<Rank> best_;
 };
 
-// A running job of a removed schedule finishes, but is not tried again. If a namesake has promised
-// to run every occurrence, what is left undone stays in sight as an open failure.
+// A running job of a removed schedule finishes, but is not tried again. What is left undone stays
+// in sight, unless its namesake is there already and has not promised to run every occurrence.
 bool review_removed(Store& store, int64 schedule_id) {
     const auto successor =
         store.first(schedule::successors, {equal(schedule::predecessor_id, schedule_id)});
     const auto cancel = [&](Row& job) {
-        if (successor && successor->get(schedule::catch_up) == "backfill" &&
-            !job.get(job::manual)) {
-            edit_job(store, job, [&] { job.set(job::is_open_failure, true); });
+        if (!successor || successor->get(schedule::catch_up) == "backfill") {
+            cancel_for_removal(store, job);
+        } else {
+            apply(store, job, {Event::cancel});
         }
-        apply(store, job, {Event::cancel});
     };
     bool complete = resume_retried_runs(store, schedule_id);
     for (const Blocker gate : {kOverlap, kPause}) {
