@@ -146,7 +146,7 @@ RECUR_SQL_FUNCTION(recur_step) {
     runs::StepDeclaration step{checked_name(arguments["name"]), checked_after(arguments["after"]),
                                arguments["always"].find<bool>().value_or(false), std::nullopt};
     Row definition = defaults_from(declarer);
-    read_options(arguments, definition);
+    read_options(arguments, definition, &schedule::after);
     check_options(definition);
     if (arguments["payload"].given.isnull) {
         inherit_payload(definition, declarer);

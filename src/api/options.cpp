@@ -123,7 +123,7 @@ int count_kinds_of_work(Test is_set) {
 
 }  // namespace
 
-void read_options(const Arguments& arguments, Row& definition) {
+void read_options(const Arguments& arguments, Row& definition, const table::AnyColumn* except) {
     const int kinds = count_kinds_of_work(
         [&](const Option& option) { return !arguments[option.name()].given.isnull; });
     if (kinds > 1) {
@@ -131,7 +131,7 @@ void read_options(const Arguments& arguments, Row& definition) {
     }
     for (const Option& option : jobs::kOptions) {
         const Argument argument = arguments[option.name()];
-        if (!argument.given.isnull) {
+        if (!argument.given.isnull && option.column != except) {
             const Datum value = checked_value(option, argument);
             definition.set_datum(*option.column, {value, stands_for_none(option, value)});
         } else if (option.purpose == jobs::Purpose::work && kinds == 1) {

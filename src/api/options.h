@@ -8,8 +8,9 @@
 namespace recur::api {
 
 // Checks each option that the call gives, and sets it. Giving a command, handler or queue clears
-// the other two.
-void read_options(const Arguments& arguments, jobs::Row& definition);
+// the other two. An argument named as the column `except` is not an option, and is left out.
+void read_options(const Arguments& arguments, jobs::Row& definition,
+                  const table::AnyColumn* except = nullptr);
 
 // Raises unless the options fit together.
 void check_options(const jobs::Row& definition);

@@ -71,7 +71,7 @@ Change write_new(table::Store& store, Row& job) {
 }
 
 bool try_write(table::Store& store, Row& job) {
-    return !job.get(job::kept) && store.try_update(job);
+    return !job.get(job::kept) && store.try_update(job, is_finished(job) ? Wait::yes : Wait::no);
 }
 
 void write(table::Store& store, Row& job, const Change& change) {

@@ -44,7 +44,8 @@ Change write_new(table::Store& store, Row& job);
 // `job` is locked, and is `change.job`.
 void write(table::Store& store, Row& job, const Change& change);
 
-// For a job that is not locked, and has been started or has succeeded. See Store::try_update().
+// For a job that is not locked, and has been started or has succeeded. A start waits for nobody.
+// See Store::try_update().
 bool try_write(table::Store& store, Row& job);
 
 // With its errors, log and position.

@@ -146,7 +146,7 @@ public:
 
     // For a row that has just been read and is not locked, which spares a record in the WAL. False,
     // with nothing written, if another transaction has locked or changed it.
-    bool try_update(Row& row);
+    bool try_update(Row& row, Wait wait);
 
     // Waits for each row's lock.
     void remove_all(const Index& index, const Keys& keys);

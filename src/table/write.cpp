@@ -171,14 +171,15 @@ void Store::update(Row& row) {
     }
 }
 
-// heap_update() asserts that one who does not wait meets no other transaction, though it copes.
-bool Store::try_update([[maybe_unused]] Row& row) {
+bool Store::try_update(Row& row, Wait wait) {
 #ifdef USE_ASSERT_CHECKING
-    return false;
-#else
-    return (row.stored->t_data->t_infomask & HEAP_XMAX_INVALID) != 0 &&
-           write_version(row, Wait::no);
+    // table_tuple_update() documents TM_BeingModified for one who does not wait, and returns it,
+    // but heap_update() also asserts that it never has to.
+    if (wait == Wait::no) {
+        return false;
+    }
 #endif
+    return (row.stored->t_data->t_infomask & HEAP_XMAX_INVALID) != 0 && write_version(row, wait);
 }
 
 void Store::remove(const Row& row) {

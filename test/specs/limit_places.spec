@@ -39,6 +39,11 @@ step snapshot2 { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM rec
 step add_b { SELECT add('b'); }
 step add_c { SELECT add('c'); }
 step add_other { SELECT add('other', 'r'); }
+step use_many
+{
+    SELECT count(recur.set_limit(n::text, 1)) FROM generate_series(1, 20) n;
+    SELECT count(recur.cancel(recur.enqueue(queue => 'q', limit_name => n::text))) FROM generate_series(1, 20) n;
+}
 step claim2 { SELECT take(); }
 step claim_other { SELECT take('r'); }
 step finish2 { SELECT recur.complete(id_of('a'), 1); }
@@ -52,6 +57,7 @@ step begin3 { BEGIN; }
 step set_0 { SELECT FROM recur.set_limit('l', 0); }
 step set_1 { SELECT FROM recur.set_limit('l', 1); }
 step set_2 { SELECT FROM recur.set_limit('l', 2); }
+step drop3 { SELECT recur.drop_limit('l'); }
 step set_rate { SELECT FROM recur.set_limit('l', rate => 1, per => '1 day'); }
 step commit3 { COMMIT; }
 step rollback3 { ROLLBACK; }
@@ -109,3 +115,7 @@ permutation finish_a begin2 add_b drop rollback2
 permutation finish_a begin1 drop add_b commit1
 permutation finish_a begin1 drop add_b rollback1
 permutation begin2 add_b drop commit2
+
+# The same when the limit is being changed, and for a transaction that has too many limits to lock their names.
+permutation finish_a begin3 set_2 drop3 add_b commit3
+permutation finish_a begin3 set_2 begin2 use_many add_b commit3 drop commit2

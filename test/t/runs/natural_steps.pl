@@ -116,6 +116,11 @@ sql(
 is(error_as($node, undef, q{SELECT recur.enqueue(queue => 'q', payload => printing_as(1048576))}), '', 'the limit is exact');
 like(error_as($node, undef, q{SELECT recur.enqueue(queue => 'q', payload => printing_as(1048577))}), $too_long, 'to the byte');
 
+is( run_outcome($node, enqueue($node, q{
+		SELECT count(recur.step(n::text, 'SELECT', for_each => '{}')) FROM generate_series(1, 200) n;
+		SELECT recur.step('join', 'SELECT', ARRAY(SELECT generate_series(1, 200)::text))})) =~ s/.*, //r,
+	'join succeeded', 'a step may come after more steps than a schedule after schedules');
+
 # An outside worker takes the jobs of a run in another order than cancel does.
 $id = enqueue($node, q{SELECT recur.step(name, queue => 'pair') FROM unnest('{a, b, c}'::text[]) name});
 wait_until($node, q{SELECT count(*) = 3 FROM recur.jobs WHERE queue = 'pair' AND NOT held});

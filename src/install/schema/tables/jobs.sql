@@ -52,7 +52,7 @@ CREATE TABLE recur.jobs (
     CONSTRAINT jobs_finished_check CHECK ((finished_at IS NULL) = (state IN ('pending', 'running'))),
     CONSTRAINT jobs_running_check
         CHECK (state <> 'running' OR (attempt > 0 AND started_at IS NOT NULL AND NOT held))
-) WITH (fillfactor = 70);  -- room for a job's next versions on its page, where they cost less WAL
+) WITH (fillfactor = 60);  -- room for a job's next versions on its page, where they cost less WAL
 
 ALTER SEQUENCE recur.jobs_id_seq CYCLE;
 

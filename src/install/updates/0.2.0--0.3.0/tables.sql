@@ -44,7 +44,7 @@ DO $$
 BEGIN
     IF NOT EXISTS (SELECT FROM pg_class, pg_options_to_table(reloptions)
                    WHERE oid = 'recur.jobs'::regclass AND option_name = 'fillfactor') THEN
-        ALTER TABLE recur.jobs SET (fillfactor = 70);
+        ALTER TABLE recur.jobs SET (fillfactor = 60);
     END IF;
 END
 $$;
