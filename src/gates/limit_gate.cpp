@@ -131,12 +131,28 @@ public:
     }
 
 private:
-    // Calls `visit` with the keys of the blocked jobs of each queue and owner.
+    // The keys of the blocked jobs of each queue and owner.
+    List* find_lines() {
+        List* lines = NIL;
+        const auto next = [&](const Keys& keys, const table::AnyColumn& column,
+                              std::optional<table::Key>& key) {
+            return (key = store_.next_value(job::limit_pending, keys, column, key)).has_value();
+        };
+        for (std::optional<table::Key> queue; next(blocked_, job::queue, queue);) {
+            const Keys of_queue = blocked_.with(*queue);
+            for (std::optional<table::Key> owner; next(of_queue, job::owner, owner);) {
+                lines = lappend(lines, new (palloc(sizeof(Keys))) Keys(of_queue.with(*owner)));
+            }
+        }
+        return lines;
+    }
+
     template <typename Visit>
     void for_each_line(Visit visit) {
-        store_.for_each_value(job::limit_pending, blocked_, job::queue, [&](const Keys& of_queue) {
-            store_.for_each_value(job::limit_pending, of_queue, job::owner, visit);
-        });
+        ListCell* cell = nullptr;
+        foreach (cell, lines_) {
+            visit(*static_cast<const Keys*>(lfirst(cell)));
+        }
     }
 
     // Line by line, since only such a scan can jump over the entries of released jobs.
@@ -237,6 +253,7 @@ private:
     Store& store_;
     const Review& review_;
     const Keys blocked_;
+    List* const lines_ = find_lines();
     const WallTime now_ = pg::now();
     Places places_;
     bool keeps_order_ = false;  // with one place, no job may pass another that is locked

@@ -10,6 +10,10 @@ namespace {
 constexpr int kBatch = 500;
 constexpr int kMostSeenByCaller = 64;
 
+constexpr int kFewStuck = 16;
+constexpr Duration kShortestLockPause = 500ms;
+constexpr Duration kLongestLockPause = 15s;
+
 // After a row that cannot be written.
 constexpr Duration kErrorPause = 60s;
 
@@ -51,9 +55,18 @@ WallTime carry_out_request(Store& store, const Row& request) {
                : again;
 }
 
-void work_on(Store& store, Row& request, ScanEnd& end) {
+// A few requests that meet a lock are tried again soon. Thousands that meet one prepared
+// transaction would keep the scheduler busy, so those wait the longer the older they are.
+WallTime after_lock(const Row& request, int& stuck) {
+    const WallTime now = pg::now();
+    const Duration pause = std::min((now - request.get(request::made_at)) / 4, kLongestLockPause);
+    return ++stuck > kFewStuck && pause > kShortestLockPause ? now + pause : kSoon;
+}
+
+void work_on(Store& store, Row& request, ScanEnd& end, int& stuck) {
     const Lock lock = store.lock(request, Wait::no);
-    const WallTime again = lock == Lock::taken ? carry_out_request(store, request) : kStands;
+    WallTime again = lock == Lock::taken ? carry_out_request(store, request) : kStands;
+    again = again == kSoon ? after_lock(request, stuck) : again;
     end.passed_locked = end.passed_locked || lock == Lock::busy || again == kSoon;
     if (again == kStands || again == kSoon) {
         return;
@@ -100,6 +113,7 @@ ScanEnd carry_out_requests(Store& store, WallTime now) {
     static std::optional<std::pair<WallTime, WallTime>> stopped_at;
     const auto from = std::exchange(stopped_at, std::nullopt);
     ScanEnd end{kNever, from.has_value()};
+    int stuck = 0;
     int seen = 0;
     const auto visit = [&](Row& request) {
         const std::pair place(request.get(request::due_at), request.get(request::made_at));
@@ -111,7 +125,7 @@ ScanEnd carry_out_requests(Store& store, WallTime now) {
             return Next::stop;
         }
         seen++;
-        work_on(store, request, end);
+        work_on(store, request, end, stuck);
         run_reviews(store);
         return Next::go_on;
     };
@@ -130,12 +144,13 @@ ScanEnd carry_out_requests(Store& store, WallTime now) {
 bool carry_out_own_requests(Store& store, bool (*acts_for)(Datum)) {
     ScanEnd end;
     int seen = 0;
+    int stuck = 0;
     bool found = false;
     store.for_each(request::due, {at_most(request::due_at, pg::now())}, [&](Row& request) {
         const auto review = review_of(store, request);
         const auto owner = review ? review->watcher->owner_of(store, *review) : std::nullopt;
         if (owner && acts_for(*owner)) {
-            work_on(store, request, end);
+            work_on(store, request, end, stuck);
             found = true;
         }
         return ++seen < kMostSeenByCaller ? Next::go_on : Next::stop;

@@ -76,7 +76,7 @@ bool is_deleted_by_us(TupleTableSlot* slot) {
 }  // namespace
 
 void note_entry(const Index& ours, Relation index, const Datum* values, const bool* nulls) {
-    if (ours.place_columns == 0 || first_place_column(ours, index) < 0) {
+    if (first_place_column(ours, index) < 0) {
         return;
     }
     const auto value_of = [&](int column) { return NullableDatum{values[column], nulls[column]}; };

@@ -86,6 +86,9 @@ TupleTableSlot* Store::checked_slot(OpenTable& table, const Row& row) {
 bool Store::add_to_indexes(OpenTable& table, Write write, HeapTuple before, int may_conflict) {
     bool is_unique = true;
     TupleTableSlot* slot = table.write_slot;
+    std::array<Datum, INDEX_MAX_KEYS> values;
+    std::array<bool, INDEX_MAX_KEYS> nulls;
+    List* with_places = NIL;
     for (int i = 0; i < table.binding->index_count; i++) {
         const IndexInfo& shared = *index_info(table, i);
         if (write == Write::summary_update && !pg::compat::is_summarizing(shared)) {
@@ -98,8 +101,6 @@ bool Store::add_to_indexes(OpenTable& table, Write write, HeapTuple before, int 
         // An access method may cache things in it.
         IndexInfo info = shared;
         info.ii_Context = CurrentMemoryContext;
-        std::array<Datum, INDEX_MAX_KEYS> values;
-        std::array<bool, INDEX_MAX_KEYS> nulls;
         FormIndexDatum(&info, slot, estate_, values.data(), nulls.data());
 
         Relation index = index_relation(table, i);
@@ -111,11 +112,21 @@ bool Store::add_to_indexes(OpenTable& table, Write write, HeapTuple before, int 
         const bool alone = index_insert(index, values.data(), nulls.data(), &slot->tts_tid,
                                         table.heap, check, key_unchanged, &info);
         pg::compat::end_index_inserts(index, &info);
-        if (const Index* ours = table.binding->indexes[i].named_as) {
-            note_entry(*ours, index, values.data(), nulls.data());
+        if (const Index* ours = table.binding->indexes[i].named_as;
+            ours != nullptr && ours->place_columns > 0) {
+            with_places = lappend_int(with_places, i);
         }
         is_unique = is_unique && (alone || i != may_conflict);
     }
+    // Only now, since REINDEX CONCURRENTLY may have given another of the indexes that name.
+    ListCell* cell = nullptr;
+    foreach (cell, with_places) {
+        const int i = lfirst_int(cell);
+        FormIndexDatum(index_info(table, i), slot, estate_, values.data(), nulls.data());
+        note_entry(*table.binding->indexes[i].named_as, index_relation(table, i), values.data(),
+                   nulls.data());
+    }
+    list_free(with_places);
     return is_unique;
 }
 

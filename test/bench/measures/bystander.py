@@ -104,7 +104,7 @@ def _worst_lateness(bench: Bench, load: Load, size: int) -> float:
 
 
 def _cpu_beside_prepared(bench: Bench) -> dict[str, float]:
-    """One job of each kind that can wait is changed by a transaction that stays prepared."""
+    """A transaction that stays prepared has changed waiting jobs of each kind, and running ones."""
     seconds = bench.size(10, 2)
     with pg_recur.fresh(bench.server, SETTINGS) as session, session.another() as owner:
         owner.run("""
@@ -115,18 +115,27 @@ def _cpu_beside_prepared(bench: Bench) -> dict[str, float]:
                  unnest('{l, NULL}'::text[]) limit_name,
                  unnest('{0.1 s, NULL}'::interval[]) expires_after""")
         owner.run("""
+            SELECT recur.set_limit('keys', max_running => 1);
+            SELECT recur.enqueue(queue => 'keys', limit_name => 'keys', limit_key => n::text)
+            FROM generate_series(1, 2000) n;
+            SELECT FROM recur.claim('keys', 2000, '1 hour')""")
+        owner.run("""
             BEGIN;
-            SELECT recur.cancel(id) FROM recur.jobs WHERE schedule_id IS NULL;
+            SELECT recur.extend_lease(id, attempt, '1 hour') FROM recur.jobs WHERE queue = 'keys';
+            SELECT recur.cancel(id) FROM recur.jobs WHERE schedule_id IS NULL AND state = 'pending';
             SELECT recur.pause('s');
             PREPARE TRANSACTION 'open'""")
         try:
-            owner.run("SELECT recur.enqueue('SELECT', limit_name => 'l')")
-            time.sleep(2)
+            owner.run("""
+                SELECT recur.enqueue('SELECT', limit_name => 'l');
+                SELECT recur.enqueue(queue => 'keys', limit_name => 'keys', limit_key => n::text)
+                FROM generate_series(1, 2000) n""")
+            time.sleep(bench.size(15, 2))
             workers = pg_recur.workers(bench.server)
             before = processes.cpu_seconds(workers)
             time.sleep(seconds)
-            if len(workers) < 3:
-                raise Failure("no executor was waiting for the jobs")
+            if len(workers) < 2:
+                raise Failure("no worker was waiting for the jobs")
             return {"cpu": 100 * max(processes.cpu_seconds(workers) - before, 0) / seconds}
         finally:
             owner.run("ROLLBACK PREPARED 'open'")
@@ -143,5 +152,5 @@ def bystander(bench: Bench) -> list[Row]:
             figures = bench.interleave([partial(trial, sized, load, size)], rounds=1)
             rows.append(Row(sized, "ms", figures[sized], target=100))
     figures = bench.interleave([partial(_cpu_beside_prepared, bench)], rounds=1)
-    return [*rows, Row("CPU while a prepared transaction has changed due jobs", "% of a core",
-                       figures["cpu"], target=2)]
+    return [*rows, Row("CPU while a prepared transaction has changed 2,000 jobs", "% of a core",
+                       figures["cpu"], target=5)]
