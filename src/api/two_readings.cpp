@@ -2,9 +2,9 @@
 
 #include "pg/excerpt.h"
 #include "pg/timetable.h"
+#include "schedules/removed.h"
 #include "table/schema.h"
 #include "timetable/search/occurrence_days.h"
-#include "schedules/removed.h"
 
 namespace recur::api {
 
@@ -54,17 +54,20 @@ bool can_lose_a_period(const Row& schedule) {
 
 }  // namespace
 
-void refuse_two_readings(gates::Store& store, const Row& wanted, const Row* existing, std::string_view typed,
-                         WhenClosedIs when_closed) {
+void refuse_two_readings(gates::Store& store, const Row& wanted, const Row* existing,
+                         std::string_view typed, WhenClosedIs when_closed) {
     const auto is_new = [&](const table::AnyColumn& column) {
         return existing == nullptr || !same_value(column, wanted, *existing);
     };
     // A deploy may have just removed the schedule that it makes again.
-    const auto removed = existing ? std::nullopt : schedules::find_removed(store, wanted.get(schedule::name), wanted.get(schedule::owner));
+    const auto removed = existing ? std::nullopt
+                                  : schedules::find_removed(store, wanted.get(schedule::name),
+                                                            wanted.get(schedule::owner));
     const auto is_brought = [&](const table::Text& column, const table::Text& of_removed) {
         return removed ? wanted.get(column) != removed->get(of_removed) : is_new(column);
     };
-    if (is_brought(schedule::cron, removed_schedule::cron)) { check_text(typed);
+    if (is_brought(schedule::cron, removed_schedule::cron)) {
+        check_text(typed);
     }
     if (is_brought(schedule::time_zone, removed_schedule::time_zone)) {
         check_zone(wanted.get(schedule::time_zone));

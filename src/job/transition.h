@@ -85,7 +85,7 @@ struct Event {
 struct Effects {
     bool record_error = false;
     bool report_failure = false;  // it has failed for good, or expired
-bool drop_steps = false;      // the attempt did not succeed, so its steps may have to go
+    bool drop_steps = false;      // the attempt did not succeed, so its steps may have to go
     bool start_afresh = false;    // nothing that its earlier attempts left may stay
     bool enter_gates = false;     // it is pending again, and each gate has its say
     bool leave_gates = false;     // it has given up a place or a turn, which another may want
