@@ -5,7 +5,7 @@
 #include "gates/sweep.h"
 #include "pg/array.h"
 #include "pg/role.h"
-#include "schedules/removed.h"
+#include "schedules/left_jobs.h"
 
 namespace recur::schedules {
 

@@ -7,6 +7,7 @@
 #include "schedules/after.h"
 #include "schedules/catch_up.h"
 #include "schedules/change_log.h"
+#include "schedules/left_jobs.h"
 #include "schedules/namesakes.h"
 #include "schedules/own_jobs.h"
 #include "schedules/removed.h"

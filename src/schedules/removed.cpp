@@ -6,6 +6,7 @@
 #include "schedules/catch_up.h"
 #include "schedules/change_log.h"
 #include "schedules/dropped.h"
+#include "schedules/left_jobs.h"
 #include "schedules/periods.h"
 
 namespace recur::schedules {
@@ -112,20 +113,6 @@ void leave_progress(Store& store, Row& schedule) {
     }
     // An id can come again from a restored dump of pg_cron, under another owner.
     store.try_insert(removed, removed_schedule::by_name);
-}
-
-void cancel_for_removal(Store& store, Row& job) {
-    // The new rows of a job that has not started go to the next one.
-    if (!job.get(job::manual) && (!job.has(job::new_rows_of) || job.has(job::started_at))) {
-        job.set(job::is_open_failure, true);
-    }
-    gates::apply(store, job, {jobs::Event::cancel});
-}
-
-// A failure that was retried and then cancelled is urgent.
-bool is_left_by_removal(const Row& first) {
-    return first.get(job::is_open_failure) && jobs::is(first, jobs::State::cancelled) &&
-           !first.get(job::urgent);
 }
 
 std::optional<Row> find_removed(Store& store, std::string_view name, Datum owner) {

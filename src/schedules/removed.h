@@ -13,13 +13,6 @@ bool has_begun(Store& store, const Row& schedule);
 // For a locked schedule that is about to go. One with no progress leaves nothing.
 void leave_progress(Store& store, Row& schedule);
 
-// Cancels a pending job because its schedule has been removed. Its occurrence has fired and is not
-// due again, so it is marked as an open failure, for a namesake that promises to run every one.
-void cancel_for_removal(Store& store, Row& job);
-
-// Whether it is open only because of that.
-bool is_left_by_removal(const Row& first);
-
 std::optional<Row> find_removed(Store& store, std::string_view name, Datum owner);
 
 // Copies the progress into a schedule that has not begun.

@@ -4,9 +4,9 @@
 #include "gates/requests.h"
 #include "gates/step_gate.h"
 #include "gates/sweep.h"
+#include "schedules/left_jobs.h"
 #include "schedules/namesakes.h"
 #include "schedules/own_jobs.h"
-#include "schedules/removed.h"
 #include "schedules/saving.h"
 
 namespace recur::schedules {
