@@ -1,6 +1,7 @@
 #include "job/unwritable.h"
 
 #include "pg/clock.h"
+#include "pg/subtransaction.h"
 
 namespace recur::jobs {
 namespace {
@@ -44,26 +45,7 @@ void warn_about_row(int64 job_id, const ErrorData& error) {
 }  // namespace
 
 bool try_in_subtransaction(int64 job_id, void (*action)(void*), void* argument) {
-    MemoryContext memory = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
-    ErrorData* volatile error = nullptr;
-    BeginInternalSubTransaction(nullptr);
-    MemoryContextSwitchTo(memory);
-    PG_TRY();
-    {
-        action(argument);
-        ReleaseCurrentSubTransaction();
-    }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(memory);
-        error = CopyErrorData();
-        FlushErrorState();
-        RollbackAndReleaseCurrentSubTransaction();
-    }
-    PG_END_TRY();
-    MemoryContextSwitchTo(memory);
-    CurrentResourceOwner = owner;
+    ErrorData* error = pg::any_error_of([&] { action(argument); });
     if (error != nullptr && must_pass_on(error->sqlerrcode)) {
         ReThrowError(error);
     }

@@ -1,5 +1,7 @@
 #include "purge/old_rows.h"
 
+#include "pg/subtransaction.h"
+
 namespace recur::purge {
 namespace {
 
@@ -143,28 +145,11 @@ List* OldRows::partitions_in(const Span& span) const {
 
 // FOR UPDATE SKIP LOCKED would need the right to update, and under row security a policy for it.
 Deletion OldRows::remove(const Span& span, const char* patience, bool insists) const {
-    MemoryContext memory = CurrentMemoryContext;
-    ResourceOwner resources = CurrentResourceOwner;
-    volatile int64 rows = 0;
-    ErrorData* volatile error = nullptr;
-    BeginInternalSubTransaction(nullptr);
-    MemoryContextSwitchTo(memory);
-    PG_TRY();
-    {
+    int64 rows = 0;
+    ErrorData* error = pg::any_error_of([&] {
         rows = pg::with_settings({{"lock_timeout", patience}},
                                  [&] { return static_cast<int64>(run("DELETE", span).count); });
-        ReleaseCurrentSubTransaction();
-    }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(memory);
-        error = CopyErrorData();
-        FlushErrorState();
-        RollbackAndReleaseCurrentSubTransaction();
-    }
-    PG_END_TRY();
-    MemoryContextSwitchTo(memory);
-    CurrentResourceOwner = resources;
+    });
     if (error == nullptr) {
         return {Deletion::done, rows};
     }

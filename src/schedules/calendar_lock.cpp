@@ -2,6 +2,7 @@
 
 #include "gates/reviews.h"
 #include "job/job.h"
+#include "pg/subtransaction.h"
 #include "table/name_lock.h"
 
 namespace recur::schedules {
@@ -74,30 +75,11 @@ Obstacle lock_all(Store& store, std::string_view name, Obstacle last, Duration p
 // Only a rollback lets go of a row's lock.
 void lock_all_or_none(const gates::Wiring& wiring, std::string_view name, Obstacle* obstacle,
                       Duration patience) {
-    MemoryContext memory = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
-    ErrorData* volatile error = nullptr;
-    BeginInternalSubTransaction(nullptr);
-    MemoryContextSwitchTo(memory);
-    PG_TRY();
-    {
+    ErrorData* error = pg::try_and_keep_if([&] {
         gates::with_new_store(
             wiring, [&](Store& store) { *obstacle = lock_all(store, name, *obstacle, patience); });
-    }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(memory);
-        error = CopyErrorData();
-        FlushErrorState();
-    }
-    PG_END_TRY();
-    if (error == nullptr && obstacle->kind == Obstacle::none) {
-        ReleaseCurrentSubTransaction();
-    } else {
-        RollbackAndReleaseCurrentSubTransaction();
-    }
-    MemoryContextSwitchTo(memory);
-    CurrentResourceOwner = owner;
+        return obstacle->kind == Obstacle::none;
+    });
     if (error != nullptr) {
         ReThrowError(error);
     }

@@ -1,7 +1,7 @@
 // Trying something that may fail, and settings that last for one step.
 #pragma once
 
-#include "pg/postgres.h"
+#include "pg/subtransaction.h"
 
 namespace recur::update {
 
@@ -10,27 +10,10 @@ enum class Keep : bool { no, yes };
 // Runs `action` in a subtransaction. Returns null, or its error. A cancel is passed on.
 template <typename Action>
 ErrorData* try_out(Keep keep, Action action) {
-    MemoryContext memory = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
-    ErrorData* volatile error = nullptr;
-    BeginInternalSubTransaction(nullptr);
-    MemoryContextSwitchTo(memory);
-    PG_TRY();
-    { action(); }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(memory);
-        error = CopyErrorData();
-        FlushErrorState();
-    }
-    PG_END_TRY();
-    if (error == nullptr && keep == Keep::yes) {
-        ReleaseCurrentSubTransaction();
-    } else {
-        RollbackAndReleaseCurrentSubTransaction();
-    }
-    MemoryContextSwitchTo(memory);
-    CurrentResourceOwner = owner;
+    ErrorData* error = pg::try_and_keep_if([&] {
+        action();
+        return keep == Keep::yes;
+    });
     if (error != nullptr && error->sqlerrcode == ERRCODE_QUERY_CANCELED) {
         ReThrowError(error);
     }

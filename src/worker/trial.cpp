@@ -9,6 +9,7 @@
 #include "pg/compat.h"
 #include "pg/error_callback.h"
 #include "pg/handler.h"
+#include "pg/subtransaction.h"
 #include "runs/steps.h"
 #include "worker/plans.h"
 #include "worker/trial_session.h"
@@ -261,26 +262,7 @@ void run(Row first, void (*report)(const Row&, void*), void* argument) {
     trial_session::forbid_commit();
     jobs::current::set_trial(true);
 
-    MemoryContext memory = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
-    ErrorData* volatile error = nullptr;
-    BeginInternalSubTransaction(nullptr);
-    MemoryContextSwitchTo(memory);
-    PG_TRY();
-    {
-        trial.run(first);
-        ReleaseCurrentSubTransaction();
-    }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(memory);
-        error = CopyErrorData();
-        FlushErrorState();
-        RollbackAndReleaseCurrentSubTransaction();
-    }
-    PG_END_TRY();
-    MemoryContextSwitchTo(memory);
-    CurrentResourceOwner = owner;
+    ErrorData* error = pg::any_error_of([&] { trial.run(first); });
 
     jobs::current::end();
     jobs::current::set_trial(false);
