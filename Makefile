@@ -4,6 +4,10 @@ PREVIOUS_VERSION = 0.2.0
 
 # PGXS sets srcdir only when it is included, which is too late for these lists.
 SOURCE := $(patsubst %/,%,$(or $(VPATH),$(dir $(firstword $(MAKEFILE_LIST)))))
+# Only Debian's PGXS works this out for a build outside the source tree.
+ifneq ($(SOURCE),.)
+VPATH := $(SOURCE)
+endif
 sources = $(sort $(patsubst $(SOURCE)/%,%,$(wildcard $(addprefix $(SOURCE)/,$(1)))))
 
 MODULE_big = pg_recur

@@ -61,6 +61,22 @@ bool is_out_of_turn(Store& store, const Row& job, WallTime now, int64 free) {
                free;
 }
 
+// With one place, jobs start in order. A worker that found it taken a moment ago may have blocked a
+// better job, and not have committed yet. One that is still being enqueued does not count.
+bool passes_blocked_rival(Store& store, const Row& job, WallTime now) {
+    bool passes = false;
+    store.for_each(
+        job::limit_pending, rivals_of(job, kLimit),
+        [&](const Row& rival) {
+            const bool is_ahead = rank_of(rival) < rank_of(job);
+            passes = is_ahead && (rival.presence != Presence::arriving ||
+                                  (rival.stored->t_data->t_infomask & HEAP_UPDATED) != 0);
+            return is_ahead && !passes ? Next::go_on : Next::stop;
+        },
+        table::kWithUncommitted);
+    return passes && job.get(job::run_at) >= now - kLongWait;
+}
+
 // The blocked rival of a lower priority that has been due longest, if longer than `head` and long.
 std::optional<Row> find_overdue_rival(Store& store, const Row& head, WallTime now) {
     std::optional<Row> oldest;
@@ -368,7 +384,9 @@ bool start_within_limit(Store& store, Row& job, const Transition& start) {
         const auto limit = find_limit(store, name);
         const WallTime now = *start.next.started_at;
         const Places places = count_places(store, limit, key, now);
-        if (places.free() <= 0 || is_out_of_turn(store, job, now, places.free())) {
+        if (places.free() <= 0 || is_out_of_turn(store, job, now, places.free()) ||
+            (limit && limit->find(limit::max_running) == 1 &&
+             passes_blocked_rival(store, job, now))) {
             return false;
         }
         carry_out(store, job, start);

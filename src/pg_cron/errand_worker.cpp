@@ -15,11 +15,11 @@ namespace {
 namespace statement_log = worker::statement_log;
 
 void log_in(const Errand& errand) {
-    // As a client gives them, so that they are also what RESET restores.
-    SetConfigOption("application_name", errand.application_name.data(), PGC_USERSET, PGC_S_CLIENT);
     BackgroundWorkerInitializeConnectionByOid(errand.database, errand.owner,
                                               pg::compat::kBypassLoginCheck);
     StartTransactionCommand();
+    // As a client gives them, so that they are also what RESET restores.
+    SetConfigOption("application_name", errand.application_name.data(), PGC_USERSET, PGC_S_CLIENT);
     SetConfigOption("client_encoding", pg_encoding_to_char(errand.encoding), PGC_USERSET,
                     PGC_S_CLIENT);
     pg::require_login(errand.owner);

@@ -103,7 +103,7 @@ Payload read_payload(Jsonb* document) {
 bool lacks_unit(std::string_view text) {
     const size_t last = text.find_last_not_of(" \t\r\n");
     const size_t space = text.find_last_of(" \t\r\n", last);
-    const std::string_view word = text.substr(space + 1, last - space);
+    const std::string_view word(text.data() + (space + 1), last - space);
     return word.find_first_not_of("0123456789.+-@") == std::string_view::npos;
 }
 

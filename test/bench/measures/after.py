@@ -19,7 +19,8 @@ def _define(owner: Session, first: str, numbers: range) -> None:
     owner.run(f"SELECT recur.schedule(%s, {ONCE}, queue => 'q')", first)
     owner.run(f"""
         SELECT count(recur.schedule(n::text, {ONCE}, command => format(%s, n), after => ARRAY[%s]))
-        FROM generate_series(%s::int, %s::int) n""", effects.COMMAND, first, numbers[0], numbers[-1])
+        FROM generate_series(%s::int, %s::int) n""",
+              effects.COMMAND, first, numbers[0], numbers[-1])
     wait_until("the jobs to wait", lambda: len(numbers) == owner.value(
         "SELECT count(*) FROM recur.jobs WHERE blocked_by = 'schedule'"))
 

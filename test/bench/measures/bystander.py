@@ -86,7 +86,8 @@ LOADS: dict[str, tuple[Load, int]] = {
 
 def _worst_lateness(bench: Bench, load: Load, size: int) -> float:
     with pg_recur.fresh(bench.server, SETTINGS) as session, session.another() as owner:
-        session.run("SELECT recur.schedule('beat', '* * * * * *', 'SELECT', catch_up => 'backfill')")
+        session.run("""
+            SELECT recur.schedule('beat', '* * * * * *', 'SELECT', catch_up => 'backfill')""")
 
         def wait_for_beats(count: int) -> None:
             since = session.clock()
@@ -108,7 +109,8 @@ def _cpu_beside_prepared(bench: Bench) -> dict[str, float]:
     seconds = bench.size(10, 2)
     with pg_recur.fresh(bench.server, SETTINGS) as session, session.another() as owner:
         owner.run("""
-            SELECT recur.set_limit('l', max_running => 1), recur.schedule('s', '* * * * * *', 'SELECT');
+            SELECT recur.set_limit('l', max_running => 1);
+            SELECT recur.schedule('s', '* * * * * *', 'SELECT');
             SELECT recur.enqueue(command, now() + '1 s', queue => queue, limit_name => limit_name,
                                  expires_after => expires_after)
             FROM (VALUES ('SELECT', NULL), (NULL, 'q')) AS kind (command, queue),

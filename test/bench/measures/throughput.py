@@ -33,7 +33,8 @@ def wal(bench: Bench) -> list[Row]:
         with pg_recur.fresh(bench.server, {**pg_recur.SETTINGS, **settings}) as session:
             with session.connection.transaction():
                 session.run(f"SET LOCAL ROLE {OWNER}")
-                session.run("SELECT count(recur.enqueue(format(%s, n))) FROM generate_series(1, %s) n",
+                session.run("""
+                    SELECT count(recur.enqueue(format(%s, n))) FROM generate_series(1, %s) n""",
                             effects.COMMAND, jobs)
                 before = _wal_position(session)
             effects.times(session, jobs)

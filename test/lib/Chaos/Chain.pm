@@ -31,7 +31,7 @@ sub create
 sub check
 {
 	my ($self) = @_;
-	$self->once_each_ok('links', q{handler = 'add_link'}, 'chain: each job takes effect once');
+	$self->once_each_ok('links', q{handler = 'public.add_link'}, 'chain: each job takes effect once');
 	$self->no_rows_ok(
 		q{
 		SELECT links.* FROM links JOIN recur.schedules ON name = 'link ' || link

@@ -53,7 +53,7 @@ sub work
 sub check
 {
 	my ($self) = @_;
-	$self->once_each_ok('stepped', q{run_id IN (SELECT id FROM recur.jobs WHERE handler = 'lay_out')}, q{graphs: each step's job takes effect once});
+	$self->once_each_ok('stepped', q{run_id IN (SELECT id FROM recur.jobs WHERE handler = 'public.lay_out')}, q{graphs: each step's job takes effect once});
 	$self->no_rows_ok(
 		q{
 		SELECT id, name FROM recur.jobs, jsonb_to_recordset(payload->'steps') AS planned (name text, jobs int)
