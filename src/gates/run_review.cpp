@@ -95,8 +95,16 @@ private:
     bool has_other_work(std::string_view step) {
         const Keys of_run{same_as(job::run_id, first_, job::id)};
         const auto has_work = [&](const Keys& keys, ScanDirection direction) {
-            const Tally tally = look_for_unfinished(store_, keys, direction);
-            return tally.unfinished && !tally.unsure;
+            bool found = false;
+            store_.for_each(job::step_unfinished, keys,
+                            [&](const Row& job) {
+                                // A DBA may have deleted its step.
+                                found = job.presence == Presence::settled &&
+                                        find_step(job.get(job::step));
+                                return job.presence == Presence::settled ? Next::stop : Next::go_on;
+                            },
+                            {direction, true});
+            return found;
         };
         return has_work(of_run.with(above(job::step, step)), ForwardScanDirection) ||
                has_work(of_run.with(at_most(job::step, step)), BackwardScanDirection);

@@ -5,7 +5,8 @@ namespace recur::gates {
 using namespace jobs;
 using table::Store;
 
-Tally look_for_unfinished(Store& store, const Keys& keys, ScanDirection direction) {
+// From the back, where the jobs that nobody has come to yet are.
+Tally look_for_unfinished(Store& store, const Keys& keys) {
     Tally tally;
     store.for_each(job::step_unfinished, keys,
                    [&](const Row& job) {
@@ -13,7 +14,7 @@ Tally look_for_unfinished(Store& store, const Keys& keys, ScanDirection directio
                        tally.unsure = job.presence != Presence::settled;
                        return tally.unsure ? Next::go_on : Next::stop;
                    },
-                   {direction, true});
+                   {BackwardScanDirection, true});
     return tally;
 }
 

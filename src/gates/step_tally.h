@@ -14,10 +14,8 @@ struct Tally {
     bool skipped = false;
 };
 
-// Sets `unfinished` and `unsure` alone. By default it begins at the back, where a step has the jobs
-// that nobody has come to yet.
-Tally look_for_unfinished(table::Store& store, const table::Keys& keys,
-                          ScanDirection direction = BackwardScanDirection);
+// Sets `unfinished` and `unsure` alone.
+Tally look_for_unfinished(table::Store& store, const table::Keys& keys);
 
 Tally tally_of(table::Store& store, const table::Row& step);
 
