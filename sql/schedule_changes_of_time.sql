@@ -62,16 +62,6 @@ SELECT FROM recur.schedule('bill', '0 2 * * *', 'SELECT 1', :'zone', 'backfill',
 SELECT FROM recur.alter_schedule('bill', owner => 'regress_other');
 SELECT recur.tick(pg_temp.at(1, '02:00')), pg_temp.days('bill'), (TABLE faults), (SELECT count(*) FROM recur.removed_schedules);
 ROLLBACK TO empty;
--- The jobs that unschedule has cancelled are named.
-PREPARE deploy AS SELECT FROM recur.schedule('bill', '0 2 * * *', queue => 'q', catch_up => 'backfill', starts_at => '2020-01-01');
-EXECUTE deploy;
-SELECT recur.tick('2020-01-03 12:00');
-SET LOCAL recur.enabled = on;
-SELECT recur.complete(id, attempt) FROM recur.claim('q');
-SELECT recur.unschedule('bill');
-SET client_min_messages = warning;
-EXECUTE deploy;
-ROLLBACK TO empty;
 
 -- Under backfill, today has exactly one run.
 SELECT pg_temp.daily('earlier', '59 23 * * *'), pg_temp.daily('later', '0 2 * * *'), pg_temp.daily('rule', 'FREQ=DAILY;BYHOUR=22');

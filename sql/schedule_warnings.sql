@@ -13,3 +13,16 @@ SELECT FROM recur.schedule('never', '0 0 30 2 *', 'SELECT 1', ends_at => '2427-0
 SELECT FROM recur.schedule('no calendar', '0 9 * * *', 'SELECT 1', when_closed => 'next');
 SELECT name FROM recur.schedules s WHERE recur.has_finished(s);
 ROLLBACK;
+-- The jobs that unschedule has cancelled are named.
+BEGIN;
+SET LOCAL timezone = 'UTC';
+SET LOCAL client_min_messages = error;
+PREPARE deploy AS SELECT FROM recur.schedule('bill', '0 2 * * *', queue => 'q', catch_up => 'backfill', starts_at => '2020-01-01');
+EXECUTE deploy;
+SELECT recur.tick('2020-01-03 12:00');
+SET LOCAL recur.enabled = on;
+SELECT recur.complete(id, attempt) FROM recur.claim('q');
+SELECT recur.unschedule('bill');
+SET LOCAL client_min_messages = warning;
+EXECUTE deploy;
+ROLLBACK;

@@ -10,15 +10,17 @@ use RecurTest;
 use Test::More;
 
 my $dir = PostgreSQL::Test::Utils::tempdir();
+# A PostgreSQL from conda-forge brings an openssl of its own, whose configuration may be out of reach.
+my $OPENSSL = -x '/usr/bin/openssl' ? '/usr/bin/openssl' : 'openssl';
 my @key = qw(-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes);
 
 sub certificate
 {
 	my ($name, $address, $days) = @_;
 	append_to_file("$dir/$name.ext", "subjectAltName = IP:$address\n");
-	system_or_bail('openssl', 'req', @key, -subj => "/CN=$name", -keyout => "$dir/$name.pem", -out => "$dir/$name.csr");
+	system_or_bail($OPENSSL, 'req', @key, -subj => "/CN=$name", -keyout => "$dir/$name.pem", -out => "$dir/$name.csr");
 	# Unlike x509, this takes dates in every version of OpenSSL.
-	system_or_bail('openssl', 'ca', '-batch', '-notext', '-create_serial',
+	system_or_bail($OPENSSL, 'ca', '-batch', '-notext', '-create_serial',
 		-config => "$dir/ca.conf", -cert => "$dir/ca.crt", -keyfile => "$dir/ca.key", -extfile => "$dir/$name.ext",
 		-startdate => '20200101000000Z', @$days, -in => "$dir/$name.csr", -out => "$dir/$name.crt");
 	append_to_file("$dir/$name.pem", slurp_file("$dir/$name.crt"));
@@ -28,7 +30,7 @@ sub certificate
 append_to_file("$dir/index", '');
 append_to_file("$dir/ca.conf", join "\n", '[ca]', 'default_ca = own', '[own]', "database = $dir/index",
 	"new_certs_dir = $dir", "serial = $dir/serial", 'default_md = sha256', 'policy = any', '[any]', "commonName = supplied\n");
-system_or_bail('openssl', 'req', '-x509', @key, -subj => '/CN=authority', -keyout => "$dir/ca.key", -out => "$dir/ca.crt");
+system_or_bail($OPENSSL, 'req', '-x509', @key, -subj => '/CN=authority', -keyout => "$dir/ca.key", -out => "$dir/ca.crt");
 
 my ($node, $mock) = start_http_node(
 	'main',
