@@ -1,6 +1,7 @@
 # What each kind of answer, or none, does to an HTTP job.
 #
 # Packages: python3 openssl
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,6 +1,7 @@
 # A standby sends nothing. Once promoted it goes on with the same keys, also where the claim was lost.
 #
 # Packages: python3
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

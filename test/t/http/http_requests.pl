@@ -2,6 +2,7 @@
 #
 # Packages: python3
 # Node packages: standardwebhooks@1.1.1
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # on_duplicate with real executors: no change goes without a job that starts after it.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

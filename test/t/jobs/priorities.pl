@@ -1,4 +1,6 @@
 # Priorities with real executors: who starts next, who is relieved, and who must leave room.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

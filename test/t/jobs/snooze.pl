@@ -1,4 +1,6 @@
 # snooze and give_up inside a job.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # Limits with real executors and outside workers: never exceeded, in order, and nobody left waiting.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # The recipes of docs/recipes.md, run by an ordinary role: each job succeeds and does what it says.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

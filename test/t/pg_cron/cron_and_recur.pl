@@ -1,4 +1,6 @@
 # Jobs of schema cron beside what pg_recur does for any schedule, and on a standby.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # New rows beside the other features, and beside what a DBA does to a table.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # Which run a range of new rows belongs to, through failures, retries, steps and changes.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # A purge beside the other features, and beside what a DBA does to its table between two slices.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

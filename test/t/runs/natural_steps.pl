@@ -1,4 +1,6 @@
 # Steps and keys as people write them without the manual.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # At equal priority the older run finishes first.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # Declaring steps: what they inherit, what is refused, and what becomes of them when an attempt ends.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

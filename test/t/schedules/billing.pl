@@ -1,5 +1,7 @@
 # Monthly invoices on top of a daily roll-up, as a user would write them, through failures, repairs and
 # deploys. Whatever happens, each call is billed once, in its month on the schedule's clock.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

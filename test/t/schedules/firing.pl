@@ -1,4 +1,6 @@
 # Schedules fire by themselves, on their occurrences and never early.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

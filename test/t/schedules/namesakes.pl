@@ -1,5 +1,7 @@
 # Deploy scripts call unschedule and then schedule. The new schedule waits for the job that its
 # namesake left running, so overlap holds across the change.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

@@ -1,4 +1,6 @@
 # recur.occurrence() inside jobs that the workers run.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 

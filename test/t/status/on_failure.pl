@@ -1,4 +1,6 @@
 # recur.on_failure: whom it pages, with what, and that a handler which fails is shown and causes no loop.
+#
+# Versions: one
 use strict;
 use warnings FATAL => 'all';
 
