@@ -90,10 +90,11 @@ bool is_from_trigger_now(const Row& job) {
 std::optional<std::string_view> first_behind(Store& store, const Row& job) {
     const bool applies =
         job.has(job::schedule_id) && !job.has(job::run_id) && !is_from_trigger_now(job);
+    const Keys of_job{same_as(schedule::id, job, job::schedule_id)};
     const auto schedule =
-        applies ? jobs::find_schedule(store, job.get(job::schedule_id)) : std::nullopt;
+        applies ? store.first(schedule::with_after, of_job, table::kBackward) : std::nullopt;
     std::optional<std::string_view> found;
-    if (schedule && schedule->has(schedule::after)) {
+    if (schedule) {
         pg::for_each_element(schedule->get(schedule::after), [&](NullableDatum name) {
             if (!found && !name.isnull && is_behind(store, pg::text_view(name.value), job)) {
                 found = pg::text_view(name.value);
