@@ -2,7 +2,6 @@
 
 #include "claim/queue_watch.h"
 #include "gates/events.h"
-#include "gates/limit_gate.h"
 #include "gates/reviews.h"
 #include "ipc/counters.h"
 #include "ipc/queues.h"
@@ -133,13 +132,13 @@ std::optional<int> ReadyJobs::priority_to_relieve() {
     return next_at(oldest) < now_ - kLongWait ? std::optional(oldest) : std::nullopt;
 }
 
-Offer ReadyJobs::start_locked(Store& store, Row& job, const Transition& change) {
+Offer ReadyJobs::start_locked(Store& store, Row& job, const Transition& change, StartTime time) {
     if (change.next.state != State::running || !job.has(job::limit_name)) {
         carry_out(store, job, change);
         return is(job, State::running) ? Offer::taken : Offer::removed;
     }
     // A long line of jobs for one full key is blocked without a count for each.
-    if (full_key_ != hash_of_limit(job) && start_within_limit(store, job, change)) {
+    if (full_key_ != hash_of_limit(job) && start_within_limit(store, job, change, time)) {
         return Offer::taken;
     }
     full_key_ = hash_of_limit(job);
@@ -155,7 +154,8 @@ Offer ReadyJobs::start_locked(Store& store, Row& job, const Transition& change) 
     return Offer::deferred;
 }
 
-Offer ReadyJobs::start(Row& job, WallTime started_at, std::optional<WallTime> lease_expires_at) {
+Offer ReadyJobs::start(Row& job, WallTime started_at, std::optional<WallTime> lease_expires_at,
+                       StartTime time) {
     // The executor commits, and gives way if another role wants it, before it goes on.
     if (removed_ >= kMostRemoved && !job.has(job::queue)) {
         return Offer::enough;
@@ -175,7 +175,7 @@ Offer ReadyJobs::start(Row& job, WallTime started_at, std::optional<WallTime> le
         return lock == Lock::busy ? Offer::locked : Offer::removed;
     }
     Offer result = Offer::removed;
-    const auto write = [&](Store& store) { result = start_locked(store, job, *change); };
+    const auto write = [&](Store& store) { result = start_locked(store, job, *change, time); };
     if (cannot_fail) {
         write(store_);
     } else if (!contain_errors(store_, job.get(job::id), write)) {

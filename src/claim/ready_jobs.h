@@ -6,7 +6,7 @@
 // the cursor rewound (see ipc/lane.h).
 #pragma once
 
-#include "gates/store.h"
+#include "gates/limit_gate.h"
 
 namespace recur::claim {
 
@@ -114,7 +114,8 @@ public:
     }
 
     // Locks a job that a scan has offered, and starts it, unless it has expired or the like.
-    Offer start(Row& job, WallTime started_at, std::optional<WallTime> lease_expires_at);
+    Offer start(Row& job, WallTime started_at, std::optional<WallTime> lease_expires_at,
+                StartTime time = StartTime::when_placed);
 
     // When the first job of a priority that was not tried is due.
     WallTime next_at(int priority);
@@ -142,7 +143,7 @@ private:
     void finish(const Pass& pass);
     [[nodiscard]] bool may_be_overdue_below(int priority) const;
     std::optional<int> priority_to_relieve();
-    Offer start_locked(Store& store, Row& job, const Transition& change);
+    Offer start_locked(Store& store, Row& job, const Transition& change, StartTime time);
 
     Store& store_;
     Cursor& cursor_;

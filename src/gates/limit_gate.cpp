@@ -377,7 +377,7 @@ Blocker limit_blocker(Store& store, const Row& job) {
     return kLimit;
 }
 
-bool start_within_limit(Store& store, Row& job, const Transition& start) {
+bool start_within_limit(Store& store, Row& job, const Transition& start, StartTime time) {
     const std::string_view name = job.get(job::limit_name);
     const MaybeKey key = job.find(job::limit_key);
     return table::with_key_locked(Table::limits, name, key.value_or(""), [&] {
@@ -389,7 +389,7 @@ bool start_within_limit(Store& store, Row& job, const Transition& start) {
              passes_blocked_rival(store, job, now))) {
             return false;
         }
-        carry_out(store, job, start);
+        carry_out(store, job, time == StartTime::as_given ? start : put_off(start, pg::now()));
         note_start(store, limit, job, places);
         return true;
     });

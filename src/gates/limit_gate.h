@@ -32,8 +32,12 @@ inline Keys rivals_of(const Row& job, Blocker gate) {
 // Whether a job that has passed the other gates must wait for its limit.
 Blocker limit_blocker(Store& store, const Row& job);
 
+// A place may come free after the claimer has read the clock. Unless the job's start is put off to
+// match, the history shows more jobs at once than there were. The jobs of a batch share one time.
+enum class StartTime : uint8 { when_placed, as_given };
+
 // Carries out `start` for a locked job with a limit. False, with nothing written, if no place is
 // sure to be free for it.
-bool start_within_limit(Store& store, Row& job, const Transition& start);
+bool start_within_limit(Store& store, Row& job, const Transition& start, StartTime time);
 
 }  // namespace recur::gates

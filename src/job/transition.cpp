@@ -201,4 +201,13 @@ std::optional<Transition> transition(const Life& job, const Event& event, WallTi
     return result;
 }
 
+Transition put_off(Transition start, WallTime until) {
+    const Duration delay = std::max(until, start.at) - start.at;
+    start.next.started_at = start.at += delay;
+    if (start.next.lease_expires_at) {
+        start.next.lease_expires_at = add(*start.next.lease_expires_at, delay);
+    }
+    return start;
+}
+
 }  // namespace recur::jobs

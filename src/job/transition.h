@@ -100,4 +100,7 @@ struct Transition {
 // Nothing if the event cannot happen to the job as it is.
 std::optional<Transition> transition(const Life& job, const Event& event, WallTime now);
 
+// The same start, with a lease as long, but no sooner than `until`.
+Transition put_off(Transition start, WallTime until);
+
 }  // namespace recur::jobs

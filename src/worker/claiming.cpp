@@ -95,6 +95,9 @@ private:
             return result;
         }
         claim_.add(job);
+        if (claim_.started_at != now) {
+            own_slot::list_claimed(first_id_, last_id_, claim_.started_at);
+        }
         if (has_run_before) {
             claim_.read_position(store_, job);
         }
@@ -119,7 +122,8 @@ private:
             passed_++;
             return Offer::passed;
         }
-        const Offer result = ready_.start(job, claim_.started_at, std::nullopt);
+        const Offer result =
+            ready_.start(job, claim_.started_at, std::nullopt, gates::StartTime::as_given);
         if (result == Offer::taken) {
             claim_.add(job);
             first_id_ = std::min(first_id_, job.get(job::id));

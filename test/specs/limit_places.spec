@@ -28,6 +28,7 @@ step finish_a { SELECT recur.complete(id_of('a'), 1); }
 step claim1 { SELECT take(); }
 step cancel_b { SELECT recur.cancel(id_of('b')); }
 step lock_b { SELECT FROM recur.jobs WHERE id = id_of('b') FOR UPDATE; }
+step lock_limits { LOCK recur.limits; }
 step drop { SELECT recur.drop_limit('l'); }
 step commit1 { COMMIT; }
 step rollback1 { ROLLBACK; }
@@ -37,6 +38,7 @@ setup { SET recur.enabled = on; SET client_min_messages = error; }
 step begin2 { BEGIN; }
 step snapshot2 { BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM recur.jobs; }
 step add_b { SELECT add('b'); }
+step ready_b { UPDATE recur.jobs SET held = false, blocked_by = NULL WHERE id = id_of('b'); DELETE FROM recur.requests; }
 step add_c { SELECT add('c'); }
 step add_other { SELECT add('other', 'r'); }
 step use_many
@@ -67,6 +69,11 @@ step rollback3 { ROLLBACK; }
 session watcher
 setup { SET recur.enabled = on; }
 step scheduler { SELECT FROM recur.claim('empty'); }
+step in_turn
+{
+    SELECT b.started_at >= a.finished_at AS after_a, b.lease_expires_at - b.started_at AS lease
+    FROM recur.jobs a, recur.jobs b WHERE a.id = id_of('a') AND b.id = id_of('b');
+}
 step show
 {
     SELECT string_agg(format('%s:%s', payload ->> 0, coalesce(blocked_by, state)), ' ' ORDER BY id) AS jobs
@@ -119,3 +126,6 @@ permutation begin2 add_b drop commit2
 # The same when the limit is being changed, and for a transaction that has too many limits to lock their names.
 permutation finish_a begin3 set_2 drop3 add_b commit3
 permutation finish_a begin3 set_2 begin2 use_many add_b commit3 drop commit2
+
+# A claim that was held up takes a place that came free meanwhile, and its job's times show no overlap.
+permutation add_b ready_b begin1 lock_limits claim2 finish_a commit1 in_turn
