@@ -29,9 +29,14 @@ void analyze_without_calls(Oid function) {
     next_access_hook = std::exchange(object_access_hook, refuse_calls);
     PG_TRY();
     { OidFunctionCall1(F_FMGR_SQL_VALIDATOR, ObjectIdGetDatum(function)); }
-    PG_FINALLY();
-    { object_access_hook = next_access_hook; }
+    // Once this is inlined, GCC warns that longjmp could clobber the flag inside PG_FINALLY.
+    PG_CATCH();
+    {
+        object_access_hook = next_access_hook;
+        PG_RE_THROW();
+    }
     PG_END_TRY();
+    object_access_hook = next_access_hook;
 }
 
 void validate(Oid function) {
