@@ -62,6 +62,13 @@ SELECT recur.unschedule('load'), recur.alter_schedule('total', after => '{mail}'
 SELECT outcome($$schedule('load', '0 0 * * *', 'SELECT 1', after => '{total}')$$);
 SELECT outcome($$alter_schedule('total', new_name => 'load')$$);
 
+-- An occurrence that is skipped lets it go, though no job ends.
+CALL clear_all();
+SELECT recur.schedule('latest', '0 0 * * *', queue => 'q', catch_up => 'coalesce', starts_at => '2020-01-01') > 0;
+SELECT recur.schedule('day', '0 0 * * *', queue => 'q', after => '{latest}') > 0;
+SELECT count(*), line() FROM recur.rerun_days('day', '2020-01-02');
+SELECT tick('2020-01-05');
+
 -- Naming a schedule takes its owner's privileges, and whoever takes a free name steers nothing.
 CREATE ROLE regress_alice LOGIN;
 CREATE ROLE regress_eve LOGIN;
