@@ -37,7 +37,7 @@ SELECT pg_temp.daily('bill', '0 3 * * *'), pg_temp.days('bill'), (SELECT next_fi
 ROLLBACK TO removed;
 -- Another role's namesake starts afresh, and cannot see what was left.
 SET ROLE regress_other;
-SELECT FROM recur.schedule('bill', '0 3 * * *', 'SELECT 1', :'zone', 'backfill', starts_at => :'today');
+SELECT FROM recur.schedule('bill', '0 3 * * *', 'SELECT 1', :'zone', 'backfill', starts_at => pg_temp.at(0));
 SELECT next_fire_at < now(), last_due_at IS NULL, (SELECT count(*) FROM recur.removed_schedules) FROM recur.schedules;
 ROLLBACK TO empty;
 -- What was due but had not fired is still due.
