@@ -6,10 +6,12 @@ BEGIN;
 CREATE ROLE regress_obstacle_owner LOGIN;
 CREATE ROLE regress_obstacle_other LOGIN;
 GRANT USAGE ON SCHEMA recur, regress TO regress_obstacle_owner, regress_obstacle_other;
+-- future_schedules only says that tick() was given a time to come.
 CREATE VIEW seen AS
 SELECT name, verdict, reason, job_id IS NOT NULL AS has_job, error,
        (SELECT string_agg(name, ' ') FROM recur.health()
-        WHERE NOT ok AND name NOT IN ('preloaded', 'enabled', 'worker_shortage', 'restore_hold')) AS failing_checks
+        WHERE NOT ok AND name NOT IN ('preloaded', 'enabled', 'worker_shortage', 'restore_hold', 'future_schedules'))
+       AS failing_checks
 FROM recur.status;
 SAVEPOINT empty;
 
