@@ -89,7 +89,12 @@ $id = after_first_slice();
 sql($node, q{SELECT recur.unschedule('purge')});
 go_on();
 is(outcome($node, $id), 'cancelled', 'unschedule cancels it between slices');
-sql($node, "SELECT recur.retry($id)");
+# Without its schedule a retry gets one slice, and a slow server needs several.
+for (1 .. 20)
+{
+	sql($node, "SELECT recur.retry($id)");
+	last if outcome($node, $id) ne 'cancelled';
+}
 is(outcome($node, $id) . ' ' . rows_left(), 'succeeded 2000|0', 'a retry still reads the column in the schedule\'s zone');
 
 $id = after_first_slice();
