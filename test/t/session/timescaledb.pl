@@ -7,7 +7,11 @@ use Test::More;
 
 plan skip_all => 'TimescaleDB is not installed' unless library_is_installed('timescaledb');
 
-my $node = start_node('main', preload => 'timescaledb, pg_recur', conf => [ 'recur.max_executors = 1', 'max_worker_processes = 16', 'timescaledb.telemetry_level = off' ]);
+# With wal_level = minimal, reorder_chunk fails one of PostgreSQL's assertions, also from psql.
+my $node = start_node(
+	'main',
+	preload => 'timescaledb, pg_recur',
+	conf => [ 'recur.max_executors = 1', 'max_worker_processes = 16', 'timescaledb.telemetry_level = off', 'wal_level = replica' ]);
 sql(
 	$node, q{
 	SET client_min_messages = error;
