@@ -25,7 +25,6 @@ int fire(Store& store, Row& schedule, WallTime now) {
         set_aside(store, schedule, describe_timing_problem(store, schedule));
         return 0;
     }
-    const WallTime due_at = schedule.get(schedule::next_fire_at);
     int enqueued = 0;
     if (!runs_one_at_a_time(schedule) || !has_unfinished_run(store, schedule)) {
         enqueued = catch_up(store, schedule, *timetable, now, own_rule(schedule));
@@ -34,13 +33,7 @@ int fire(Store& store, Row& schedule, WallTime now) {
     } else {
         schedule.set(schedule::waiting, true);
     }
-    if (enqueued == 1 && schedule.find(schedule::last_due_at) == due_at) {
-        // Whoever waited for this occurrence now waits for its job, and need not be looked for.
-        store.update(schedule);
-        announce_schedule(schedule);
-    } else {
-        save_schedule(store, schedule);
-    }
+    save_schedule(store, schedule);
     return enqueued;
 }
 
