@@ -6,12 +6,10 @@ BEGIN;
 CREATE ROLE regress_obstacle_owner LOGIN;
 CREATE ROLE regress_obstacle_other LOGIN;
 GRANT USAGE ON SCHEMA recur, regress TO regress_obstacle_owner, regress_obstacle_other;
--- future_schedules only says that tick() was given a time to come.
 CREATE VIEW seen AS
 SELECT name, verdict, reason, job_id IS NOT NULL AS has_job, error,
        (SELECT string_agg(name, ' ') FROM recur.health()
-        WHERE NOT ok AND name NOT IN ('preloaded', 'enabled', 'worker_shortage', 'restore_hold', 'future_schedules'))
-       AS failing_checks
+        WHERE NOT ok AND name NOT IN ('preloaded', 'enabled', 'worker_shortage', 'restore_hold')) AS failing_checks
 FROM recur.status;
 SAVEPOINT empty;
 
@@ -77,7 +75,7 @@ TABLE seen;
 ROLLBACK TO empty;
 
 -- Snoozing is fine until the next occurrence has come, under each overlap policy, and also between two snoozes.
-SELECT count(recur.schedule(overlap, '0 0 1 1 *', queue => 'q', overlap => overlap))
+SELECT count(recur.schedule(overlap, '0 0 1 1 *', queue => 'q', overlap => overlap, starts_at => now() + '1 day'))
 FROM unnest('{wait, forbid, allow}'::text[]) overlap;
 SELECT count(recur.trigger_now(name)) FROM recur.schedules;
 SELECT count(recur.snooze('0', id, attempt)) FROM recur.claim('q', 3);
@@ -92,8 +90,8 @@ ROLLBACK TO empty;
 
 -- A job that waits for another schedule is fine for a minute, but not behind a pause or an open failure.
 SET ROLE regress_obstacle_owner;
-SELECT recur.schedule('load', '0 0 1 1 *', queue => 'q', max_attempts => 1) > 0 AS load,
-       recur.schedule('sum', '0 0 1 1 *', queue => 'q', after => '{load}') > 0 AS sum;
+SELECT recur.schedule('load', '0 0 1 1 *', queue => 'q', max_attempts => 1, starts_at => now() + '1 day') > 0 AS load,
+       recur.schedule('sum', '0 0 1 1 *', queue => 'q', after => '{load}', starts_at => now() + '1 day') > 0 AS sum;
 RESET ROLE;
 SELECT recur.tick(max(next_fire_at)) FROM recur.schedules;
 TABLE seen;
